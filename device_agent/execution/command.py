@@ -9,10 +9,10 @@ from device_agent.execution.logcat import Logcat
 from device_agent.execution.outputs import absent_outputs, clear_outputs, pull_outputs
 from device_agent.execution.process import Process, start
 from device_agent.execution.runner import Target, cut_off
+from jobs.causes import signal_name
 from jobs.harnesses.cases import ReportError, junit_cases, table_cases, with_cases
-from jobs.harnesses.causes import signal_name
-from jobs.harnesses.log import CappedLog, with_evidence
 from jobs.harnesses.output import CASE_LIMIT, with_problems
+from jobs.log import CappedLog, with_evidence
 from jobs.outcomes import Cause, Outcome
 from jobs.spec.job import Comparison, Suite
 from jobs.spec.matrix import variants

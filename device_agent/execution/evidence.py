@@ -7,8 +7,8 @@ from device_agent.adb.errors import CommandError, DisconnectedError
 from device_agent.execution.logcat import is_android, with_section
 from device_agent.execution.runner import Target
 from device_agent.execution.symbols import symbolize
+from jobs.causes import KILLED_STATUS, diagnose, names_memory_kill, signal_name
 from jobs.harnesses.backtraces import crash_entry, frames
-from jobs.harnesses.causes import KILLED_STATUS, diagnose, names_memory_kill, signal_name
 from jobs.wire.events import Attempt
 
 FRAMES_IN_MESSAGE = 4

@@ -14,7 +14,7 @@ from jobs.harnesses.gtest import Ran, Reader
 from jobs.harnesses.gtest_markers import has_untimed_result
 from jobs.harnesses.gtest_selection import filter_flag, listed_tests, process_groups, settings
 from jobs.harnesses.gtest_surroundings import ending
-from jobs.harnesses.log import CappedLog
+from jobs.log import CappedLog
 from jobs.outcomes import Cause, Outcome
 from jobs.wire.events import Attempt, Listed, Trouble
 from jobs.wire.work import Order, SuiteWork

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from device_agent.adb.errors import CommandError, DisconnectedError
 from device_agent.execution.runner import Target
-from jobs.harnesses.log import CappedLog
 from jobs.harnesses.output import OutputScanner, with_problems
+from jobs.log import CappedLog
 from jobs.outcomes import Outcome
 from jobs.spec.job import Suite
 from jobs.wire.events import Attempt

@@ -19,7 +19,7 @@ from device_agent.execution.process import start
 from device_agent.plugin.workspace import Workspace
 from jobs.build.tree import real_files
 from jobs.errors import InputError, TestrackError
-from jobs.harnesses.log import LOG_LIMIT_BYTES, CappedLog
+from jobs.log import LOG_LIMIT_BYTES, CappedLog
 from jobs.paths import leaves_root
 from jobs.vulkan.profile import Profile
 from jobs.wire.events import Attempt

@@ -16,7 +16,7 @@ from device_agent.plugin.markers import demand_of
 from device_agent.plugin.messages import DUMP_AND_DIE, Opening, Turn
 from device_agent.plugin.picker import DevicePicker
 from device_agent.plugin.reports import attempt_of, skip_reason, went_wrong
-from jobs.harnesses.log import MESSAGE_LIMIT_BYTES
+from jobs.log import MESSAGE_LIMIT_BYTES
 from jobs.outcomes import Outcome
 from jobs.wire.events import Attempt, Listed
 

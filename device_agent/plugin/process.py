@@ -14,7 +14,7 @@ from device_agent.execution.process import ORDER_POLL_S
 from device_agent.execution.runner import Target
 from device_agent.plugin.messages import DUMP_AND_DIE
 from jobs.errors import StoppedError
-from jobs.harnesses.log import CappedLog
+from jobs.log import CappedLog
 from jobs.processes import Sink, pump, scratch_folder, tethered
 from jobs.record import Record
 from jobs.spec.job import Suite

@@ -10,8 +10,8 @@ from device_agent.execution.runner import Target, cut_off
 from device_agent.health.recovery import sweep
 from device_agent.plugin.messages import DeviceHandle, Opening, Turn
 from device_agent.plugin.process import PytestProcess, start_pytest
-from jobs.harnesses.causes import signal_name
-from jobs.harnesses.log import with_evidence
+from jobs.causes import signal_name
+from jobs.log import with_evidence
 from jobs.outcomes import Cause, Outcome
 from jobs.spec.patterns import passes_filter
 from jobs.wire.events import Attempt, Listed, Trouble

@@ -16,7 +16,7 @@ from jobs.build.platforms import COMPILER_VARIABLES, NDK_VARIABLES, check_platfo
 from jobs.build.presets import Macros, Stage, names_read, read_stage
 from jobs.build.shell import CANNOT_RUN, Shell
 from jobs.bundle import Bundle
-from jobs.harnesses.log import CappedLog
+from jobs.log import CappedLog
 from jobs.spec.job import Build
 
 _KEYED = (

@@ -18,7 +18,7 @@ from jobs.build.steps import Steps
 from jobs.build.storing import name_for
 from jobs.bundle import Bundle
 from jobs.files import signature
-from jobs.harnesses.log import CappedLog
+from jobs.log import CappedLog
 from jobs.paths import within
 from jobs.record import Record
 from jobs.spec.job import ShaderLibrary

@@ -22,7 +22,7 @@ from jobs.build.tree import real_files
 from jobs.bundle import Bundle
 from jobs.errors import InputError
 from jobs.files import write_whole
-from jobs.harnesses.log import CappedLog
+from jobs.log import CappedLog
 
 _CODE_SUFFIXES = {
     *(".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".inc", ".inl", ".S"),

@@ -10,7 +10,7 @@ from jobs.build.diagnosis import Excerpt, diagnose
 from jobs.build.plan import Plan
 from jobs.build.presets import Stage
 from jobs.build.shell import Shell
-from jobs.harnesses.log import CappedLog
+from jobs.log import CappedLog
 
 _KILLED = (-signal.SIGKILL, -signal.SIGTERM, 128 + signal.SIGKILL, 128 + signal.SIGTERM)
 

@@ -20,7 +20,7 @@ from jobs.build.slot import Slot
 from jobs.build.storing import name_for
 from jobs.build.watch import OverdueError, Stopped, Watch, lock_of
 from jobs.errors import InputError, StoppedError, ToolError
-from jobs.harnesses.log import CappedLog
+from jobs.log import CappedLog
 from jobs.wire.events import BuildFailed, Built, CheckedOut, Declined
 from jobs.wire.work import TRUSTED, BuildWork, CheckoutWork
 

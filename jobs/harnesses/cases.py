@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 from junitparser import TestCase
 
 from jobs.errors import TestrackError
-from jobs.harnesses.log import MESSAGE_LIMIT_BYTES, CappedLog
 from jobs.harnesses.metrics import number
 from jobs.harnesses.output import CASE_LIMIT, QUOTE_LIMIT_CHARS, Row, with_problems
+from jobs.log import MESSAGE_LIMIT_BYTES, CappedLog
 from jobs.outcomes import Cause, Outcome
 from jobs.wire.events import Attempt
 

@@ -16,8 +16,8 @@ from jobs.harnesses import gtest_surroundings as surroundings
 from jobs.harnesses.gtest_markers import FAILED, OK, RULE, RUN, SKIPPED, Marker, Splitter
 from jobs.harnesses.gtest_messages import failure_text, skip_reason
 from jobs.harnesses.gtest_surroundings import GLOBAL_SET_UP, GLOBAL_TEAR_DOWN, set_up_of, tear_down_of
-from jobs.harnesses.log import CappedLog, last_lines, with_evidence
 from jobs.harnesses.output import OutputScanner
+from jobs.log import CappedLog, last_lines, with_evidence
 from jobs.outcomes import Outcome
 from jobs.wire.events import Attempt, Trouble
 

@@ -2,7 +2,7 @@
 
 import re
 
-from jobs.harnesses.log import MESSAGE_LIMIT_BYTES, opening
+from jobs.log import MESSAGE_LIMIT_BYTES, opening
 
 _FAILURE = re.compile(rb"(?::\d{1,9}|unknown file): Failure\n")
 _SKIP = re.compile(rb"(?::\d{1,9}|unknown file): Skipped\n")

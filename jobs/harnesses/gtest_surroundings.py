@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from jobs.harnesses.gtest_markers import without_color, without_own_lines
 from jobs.harnesses.gtest_messages import failure_text, skip_reason
-from jobs.harnesses.log import CappedLog, with_evidence
 from jobs.harnesses.output import OutputScanner
+from jobs.log import CappedLog, with_evidence
 from jobs.outcomes import Outcome
 from jobs.wire.events import Attempt, Trouble
 

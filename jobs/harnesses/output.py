@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jobs.harnesses.causes import sanitizer_report
+from jobs.causes import sanitizer_report
 from jobs.harnesses.metrics import compiled, read_metric, with_one_mu
 from jobs.outcomes import Cause, Outcome
 from jobs.spec.job import Suite

@@ -8,7 +8,7 @@ from device_agent.adb.errors import DisconnectedError
 from device_agent.batch import execute
 from device_agent.execution import gtest
 from device_agent.virtual.rack import virtual_devices
-from jobs.harnesses.log import LOG_LIMIT_BYTES
+from jobs.log import LOG_LIMIT_BYTES
 from jobs.outcomes import Cause
 from jobs.spec.job import Metric, OutputRules
 from jobs.wire.events import Attempt, Trouble

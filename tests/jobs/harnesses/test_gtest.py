@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from jobs.harnesses.gtest import Ran, Reader
 from jobs.harnesses.gtest_selection import filter_flag
-from jobs.harnesses.log import LOG_LIMIT_BYTES
 from jobs.harnesses.output import OutputScanner
+from jobs.log import LOG_LIMIT_BYTES
 from jobs.outcomes import Outcome
 from jobs.spec.job import Suite
 from jobs.wire.events import Attempt, Trouble

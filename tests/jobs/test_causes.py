@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.harnesses.causes import diagnose, names_memory_kill
+from jobs.causes import diagnose, names_memory_kill
 from jobs.outcomes import Cause
 
 

@@ -1,6 +1,6 @@
 """Output of any length in bounded memory, and the part of it that fits in a message."""
 
-from jobs.harnesses.causes import from_sanitizer_report
+from jobs.causes import from_sanitizer_report
 
 LOG_LIMIT_BYTES = 1 << 20
 MESSAGE_LIMIT_BYTES = 4000
