@@ -1,5 +1,7 @@
 """The state of the code that a run tests."""
 
+import posixpath
+import re
 from typing import Literal
 
 from jobs.bundle import Digest
@@ -31,6 +33,12 @@ class GitSource(Record):
     """Take the merge base of `ref` and this, in place of `ref`."""
     history_since: str | None = None
     """Also list the first-parent commits after this one, up to `ref`."""
+
+    @property
+    def folder_name(self) -> str:
+        """What the job's root is called in a plain `git clone`."""
+        repository = re.sub(r"/?\.git$", "", self.url.rstrip("/"))
+        return re.split("[/:]", posixpath.normpath(f"{repository}/{self.directory}"))[-1]
 
 
 Source = Snapshot | GitSource

@@ -20,6 +20,10 @@ class LoadedJob:
     root: Path | None
     """The resolved source folder; None for a git source."""
 
+    @property
+    def folder_name(self) -> str | None:
+        return (self.root and self.root.name) or None
+
 
 def load_job(path: Path) -> LoadedJob:
     """Read a job from disk, and check that the files it names are in its source."""

@@ -33,6 +33,8 @@ class BuildWork(Record):
     trust: str = TRUSTED
     """Or one pull request's name. Code of one trust never touches what another uses."""
     source: Digest
+    source_name: str = "source"
+    """The name of the source's folder, on which some projects insist."""
     build: Build
 
 

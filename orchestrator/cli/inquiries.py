@@ -87,6 +87,7 @@ def _inquire(
     submission = Submission(
         job=loaded.job,
         source=source,
+        source_name=loaded.folder_name,
         picks=picks,
         inquiry=inquiry,
         borrowed=sources.ignored_inputs(loaded, with_code=True),

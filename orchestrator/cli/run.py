@@ -54,6 +54,7 @@ def run(
     submission = Submission(
         job=loaded.job,
         source=source_of(loaded),
+        source_name=loaded.folder_name,
         picks=picks,
         inquiry=inquiry,
         borrowed=ignored_inputs(loaded, with_code=False) if inquiry else None,

@@ -94,6 +94,7 @@ class Children:
         submission = Submission(
             job=_repeating(job, times) if times else job,
             source=source,
+            source_name=asked.source_name,
             picks=tuple(picks),
             borrowed=asked.borrowed,
             pr=asked.pr,

@@ -57,6 +57,8 @@ def picks_for(results: Iterable[Result]) -> tuple[Pick, ...]:
 class Submission(RequestBody):
     job: Job
     source: Annotated[Source, Field(discriminator="kind")]
+    source_name: Label | None = None
+    """The name of the source's folder. A git source has its own."""
     picks: tuple[Pick, ...] = ()
     """None means the whole job."""
     inquiry: Inquiry | None = None

@@ -27,6 +27,7 @@ def request(db: Transaction, run: Run, name: str) -> Build:
         slot=f"{run.job}/{name}",
         trust=run.submission.trust,
         source=run.snapshot.bundle,
+        source_name=run.submission.source_name or "source",
         build=run.submission.job.builds[name],
     )
     return next((build for build in run.builds if build.name == name), None) or enqueue(db, run, name, work)

@@ -7,7 +7,7 @@ from jobs.sources import GitSource, Snapshot
 from jobs.wire.work import CheckoutWork
 from orchestrator.messages.inquiries import Bisection, Proof
 from orchestrator.messages.runs import Blame
-from orchestrator.messages.submission import Submission
+from orchestrator.messages.submission import LABEL_CHARS, Submission
 from orchestrator.runs import builds
 from orchestrator.runs.problems import note
 from orchestrator.store.database import Transaction
@@ -25,6 +25,8 @@ def submit(
         raise InputError(f'job "{job.name}" has no suite "{min(unknown)}"; it has {", ".join(job.suites)}')
     if not parent:
         _check(db, submission)
+    if isinstance(source, GitSource) and not submission.source_name:
+        submission = submission.model_copy(update={"source_name": source.folder_name[:LABEL_CHARS] or None})
     snapshot = source if isinstance(source, Snapshot) else None
     run = Run(
         scope=db.store.scope,
