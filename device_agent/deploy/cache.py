@@ -3,6 +3,9 @@
 SLOT/files/      a suite's working directory
 SLOT/manifest    the hashes of what is in it
 SHA256/data      a large data file, which slots link to
+SHA256/manifest  empty
+
+A manifest is pushed after its files, so a file that changed later than the manifest was changed by a test.
 """
 
 import hashlib
@@ -14,7 +17,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from device_agent.adb.errors import TransferError
 from device_agent.adb.link import Link
-from device_agent.deploy.contents import STAT_FORMAT, Contents, read_contents
+from device_agent.deploy.contents import STAT_FORMAT, Contents, manifest_of, read_contents
 
 _TIMEOUT_S = 300
 _PATHS_PER_COMMAND = 100
@@ -22,7 +25,8 @@ _PATHS_PER_COMMAND = 100
 # A folder that a test made read-only could be neither listed nor removed. `cat` gathers toybox's many
 # small writes, each of which would be a packet.
 _SURVEY = r"""
-if [ -d {folder} ]; then
+export TZ=UTC
+if [ -d {folder} ] && [ ! -L {folder} ]; then
   find {folder} -type d ! -perm -700 -exec chmod 700 {{}} \; -print0 -o -print0 |
     xargs -0 stat -c {format} | cat
   find {folder} -type l -exec stat -L -c {format} {{}} \;
@@ -30,7 +34,7 @@ else
   rm -f {folder}; mkdir -p {folder} || exit
 fi
 touch -c {used}
-stat -c {format} * */data
+stat -c {format} * */data */manifest
 echo //
 [ ! -f {manifest} ] || cat {manifest}
 """
@@ -49,7 +53,7 @@ class Cache:
         readable = re.sub(r"[^A-Za-z0-9]+", "-", slot)[:40].strip("-") or "slot"
         self.slot = f"{readable}-{hashlib.sha256(slot.encode()).hexdigest()[:12]}"
         self.folder = f"{self.slot}/files"
-        self.manifest = f"{self.slot}/manifest"
+        self.manifest = manifest_of(self.folder)
         self.absolute_folder = f"{self.root}/{self.folder}"
 
     def survey(self, shared: Iterable[str]) -> Contents:

@@ -13,7 +13,8 @@ from jobs.bundle import Bundle, File
 from jobs.paths import folders_of
 
 # A name can hold anything but two slashes in a row.
-STAT_FORMAT = "%f %s %Y %n//"
+STAT_FORMAT = "%f,%s,%Y,%z,%n//"
+MANIFEST = "manifest"
 _END_OF_ENTRY = b"//\n"
 _YEAR_1980_S = 315_532_800
 _STAMP_RANGE_S = 1 << 30
@@ -24,6 +25,8 @@ class Entry:
     mode: int
     size: int
     mtime: int
+    ctime: str
+    """As text that sorts by time. Unlike `mtime`, a test cannot set it back."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +37,9 @@ class Contents:
     """What the last complete deploy left in the slot."""
 
     def holds(self, path: str, file: File) -> bool:
-        """Whether the entry is as a complete push of `file` leaves it."""
-        entry = self.entries.get(path)
-        if entry is None or not stat.S_ISREG(entry.mode):
+        """Whether the entry is as a push of `file` leaves it, and untouched since its folder's manifest."""
+        entry, manifest = self.entries.get(path), self.entries.get(manifest_of(path))
+        if not (entry and manifest and stat.S_ISREG(entry.mode) and entry.ctime <= manifest.ctime):
             return False
         access = stat.S_IRUSR | (stat.S_IXUSR if file.executable else 0)
         found = (entry.size, entry.mtime, entry.mode & (stat.S_IRUSR | stat.S_IXUSR))
@@ -60,6 +63,20 @@ class Contents:
             and not (path in folders and stat.S_ISDIR(entry.mode))
         ]
 
+    def in_the_way(self, paths: Collection[str]) -> list[str]:
+        """The entries that lie at `paths`, or where those need a folder."""
+        folders = folders_of(paths)
+        return [
+            path
+            for path, entry in self.entries.items()
+            if path in paths or (path in folders and not stat.S_ISDIR(entry.mode))
+        ]
+
+
+def manifest_of(path: str) -> str:
+    """The file that is pushed last to the cache's folder in which `path` lies."""
+    return f"{path.partition('/')[0]}/{MANIFEST}"
+
 
 def stamp(file: File) -> int:
     """A time long past, so that any write changes it, even one in the second of the push."""
@@ -71,8 +88,8 @@ def read_contents(listing: bytes) -> Contents:
     lines, _, manifest = listing.partition(_END_OF_ENTRY * 2)
     entries: dict[str, Entry] = {}
     for line in lines.split(_END_OF_ENTRY):
-        mode, size, mtime, path = os.fsdecode(line).split(" ", 3)
-        entry = Entry(int(mode, 16), int(size), int(mtime))
+        mode, size, mtime, ctime, path = os.fsdecode(line).split(",", 4)
+        entry = Entry(int(mode, 16), int(size), int(mtime), ctime)
         if path not in entries or stat.S_ISREG(entry.mode):
             entries[path] = entry
     with suppress(ValidationError):

@@ -8,7 +8,7 @@ from device_agent.adb.errors import TransferError
 from device_agent.adb.link import Link
 from device_agent.adb.sync import Upload
 from device_agent.deploy.cache import Cache, shared_path
-from device_agent.deploy.contents import Contents, evictions, stamp
+from device_agent.deploy.contents import Contents, evictions, manifest_of, stamp
 from jobs.blobs import BlobStore
 from jobs.bundle import Bundle, File, total_bytes
 from jobs.elf import is_elf
@@ -32,8 +32,13 @@ class Deployed:
     bytes_pushed: int
 
 
-def deploy(link: Link, payload: Payload, blobs: BlobStore, *, limit_bytes: int) -> Deployed:
-    """Put the payload's files in place, keeping all that Testrack leaves on the device within the limit."""
+def deploy(
+    link: Link, payload: Payload, blobs: BlobStore, *, limit_bytes: int, tidy: bool = True
+) -> Deployed:
+    """Put the payload's files in place, keeping all that Testrack leaves on the device within the limit.
+
+    With `tidy`, whatever else tests have left in the working directory is removed.
+    """
     whole = blobs.bundle(payload.bundle)
     needed = whole.under(payload.paths)
     if total_bytes(needed.files) > limit_bytes:
@@ -45,24 +50,31 @@ def deploy(link: Link, payload: Payload, blobs: BlobStore, *, limit_bytes: int) 
     allowed = whole if total_bytes(whole.files) <= limit_bytes else needed
     try:
         try:
-            pushed = _update(link, cache, blobs, needed, allowed, limit_bytes)
+            pushed = _update(link, cache, blobs, needed, allowed, limit_bytes, tidy=tidy)
         except TransferError as error:
             if not _DISK_FULL.search(str(error)):
                 raise
             _evict(cache, needed.files, limit_bytes=0)
-            pushed = _update(link, cache, blobs, needed, needed, limit_bytes)
+            pushed = _update(link, cache, blobs, needed, needed, limit_bytes, tidy=tidy)
     except TransferError as error:
         raise DeployError(f"cannot deploy to {link.serial}: {error}") from error
     return Deployed(cache.absolute_folder, needed, pushed)
 
 
 def _update(
-    link: Link, cache: Cache, blobs: BlobStore, needed: Bundle, allowed: Bundle, limit_bytes: int
+    link: Link,
+    cache: Cache,
+    blobs: BlobStore,
+    needed: Bundle,
+    allowed: Bundle,
+    limit_bytes: int,
+    *,
+    tidy: bool,
 ) -> int:
-    """Leave in the slot all of `needed`, and only intact files of `allowed`. Gives the bytes pushed."""
+    """Give the slot all of `needed`; `tidy` leaves only intact files of `allowed`. Gives the bytes pushed."""
     contents = cache.survey({file.sha256 for file in needed.files.values() if _may_share(file)})
     intact = contents.intact(cache.folder, allowed)
-    stale = contents.stale(cache.folder, intact, allowed.files)
+    stale = contents.stale(cache.folder, intact, allowed.files) if tidy else []
     missing = {f"{cache.folder}/{path}": file for path, file in needed.files.items() if path not in intact}
     if not missing:
         cache.rearrange(stale, {})
@@ -72,12 +84,14 @@ def _update(
     manifest = Bundle.model_construct(files=intact | needed.files)
     if any(not path.startswith(cache.slot) for path in contents.entries):
         _evict(cache, manifest.files, limit_bytes)
-    cache.rearrange(stale, links)
+    cache.rearrange(list(dict.fromkeys(stale + contents.in_the_way({*missing, *files}))), links)
     uploads = [
         Upload(f"{cache.root}/{path}", blobs.path(file.sha256), file.executable, stamp(file))
         for path, file in files.items()
     ]
-    link.push([*uploads, Upload(f"{cache.root}/{cache.manifest}", manifest.model_dump_json().encode())])
+    manifests = {manifest_of(path): b"" for path in files if not path.startswith(cache.folder)}
+    manifests[cache.manifest] = manifest.model_dump_json().encode()
+    link.push([*uploads, *(Upload(f"{cache.root}/{path}", text) for path, text in manifests.items())])
     return total_bytes(files)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from device_agent.adb.errors import DisconnectedError
 from device_agent.adb.link import Link
 from device_agent.deploy.cache import Cache
+from device_agent.deploy.contents import Entry
 from device_agent.deploy.transfer import DeployError, deploy
 from device_agent.execution.runner import Target
 from device_agent.plugin.messages import DeviceHandle
@@ -36,6 +37,8 @@ class Workspace:
         """Set when the device goes away, whatever the test makes of the error."""
         self._blobs = BlobStore(scratch)
         self._files: dict[str, File] = {}
+        self._copied: dict[str, tuple[File, Entry | None]] = {}
+        """How each file looked just after it was copied in. No manifest speaks for these."""
         self._adopt(handle.bundle, {name: root / name for name in handle.bundle.files})
 
     def target(self) -> Target:
@@ -62,17 +65,22 @@ class Workspace:
         cache = Cache(self.link, self.handle.slot)
         contents = cache.survey(())
         placed = {f"{cache.folder}/{path}": file for path, file in bundle.files.items()}
-        if all(contents.holds(path, file) for path, file in placed.items()):
+        if all(
+            contents.holds(path, file) or self._copied.get(path) == (file, contents.entries.get(path))
+            for path, file in placed.items()
+        ):
             return
         digest = self._blobs.put_bundle(bundle)
         payload = Payload(slot=f"{self.handle.slot}:{name}", bundle=digest, paths=(".",))
         staged = deploy(self.link, payload, self._blobs, limit_bytes=self.handle.storage_limit_bytes)
         # cp would write through a link to a shared file.
-        cache.rearrange([path for path in placed if path in contents.entries], {})
+        cache.rearrange(contents.in_the_way(placed), {})
         copy = ["cp", "-a", f"{staged.folder}/.", cache.absolute_folder]
         if (done := self.link.run(shlex.join(copy), timeout_s=_COPY_TIMEOUT_S)).status:
             reason = done.error_text[:300]
             raise DeployError(f"cannot push {name} to {self.handle.name}: {reason}")
+        entries = cache.survey(()).entries
+        self._copied |= {path: (file, entries.get(path)) for path, file in placed.items()}
 
     def _adopt(self, bundle: Bundle, sources: Mapping[str, Path]) -> None:
         """A blob is a link to its source, which spares a copy of each model."""

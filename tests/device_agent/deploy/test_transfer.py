@@ -34,13 +34,13 @@ class Site:
     def __init__(self, link, blobs, disk=None):
         self.link, self.blobs, self.disk = link, blobs, disk
 
-    def deploy(self, contents, *, slot="job", paths=(".",), limit_bytes=1 << 30):
+    def deploy(self, contents, *, slot="job", paths=(".",), limit_bytes=1 << 30, tidy=True):
         files = {
             path: File(sha256=self.blobs.put([data]), size=len(data), executable=path.startswith("bin/"))
             for path, data in contents.items()
         }
         payload = Payload(slot=slot, bundle=self.blobs.put_bundle(Bundle(files=files)), paths=paths)
-        self.last = deploy(self.link, payload, self.blobs, limit_bytes=limit_bytes)
+        self.last = deploy(self.link, payload, self.blobs, limit_bytes=limit_bytes, tidy=tidy)
         return self.last.bytes_pushed
 
     def run(self, script):
@@ -50,11 +50,17 @@ class Site:
 
     @property
     def folder(self):
-        return self.disk / Path(self.last.folder).relative_to("/data/local/tmp")
+        return self._on_disk(self.last.folder)
+
+    def _on_disk(self, path):
+        return self.disk / Path(path).relative_to("/data/local/tmp")
+
+    def _read(self, path):
+        return (self._on_disk(path.readlink()) if path.is_symlink() else path).read_bytes()
 
     def contents(self):
         files = (path for path in self.folder.rglob("*") if not path.is_dir())
-        return {str(path.relative_to(self.folder)): path.read_bytes() for path in files}
+        return {str(path.relative_to(self.folder)): self._read(path) for path in files}
 
 
 @pytest.fixture
@@ -98,7 +104,9 @@ def test_only_the_blobs_that_travel_are_needed(site):
         ("printf xxxx >shaders/a.spv", 4),
         ("truncate -s 2 shaders/a.spv", 4),
         ("cp -p shaders/a.spv old; echo >>shaders/a.spv; touch -r old shaders/a.spv", 4),
+        ("cp -p shaders/a.spv old; printf xxxx >shaders/a.spv; touch -r old shaders/a.spv", 4),
         ("chmod -x bin/run", 8),
+        ("chmod -w shaders/a.spv", 4),
         ("chmod 0 shaders/a.spv", 4),
         ("rm shaders/a.spv; mkdir -p shaders/a.spv/deep", 4),
         ("rm shaders/a.spv; ln -s nowhere shaders/a.spv", 4),
@@ -115,6 +123,41 @@ def test_damage_is_repaired(site, damage, repushed):
     site.run(damage)
     assert site.deploy(FILES) == repushed
     assert site.contents() == FILES
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "printf xxxx >shaders/a.spv; rm bin/run",
+        "chmod 0 shaders/a.spv shaders",
+        "rm shaders/a.spv; mkdir -p shaders/a.spv/deep",
+        "rm -r shaders; ln -s out shaders",
+        "rm model; echo >model",
+        "touch -r model ../old; printf x | dd of=model conv=notrunc; touch -r ../old model",
+        "shared=$(readlink model); rm $shared; mkdir $shared",
+    ],
+)
+def test_an_untidy_deploy_puts_back_the_pushed_files_and_leaves_the_rest(site, damage):
+    pushed = FILES | {"model": LARGE}
+    site.deploy(pushed)
+    site.run(f"mkdir out; printf 1 >out/a.spv; printf 2 >bin/log; {damage}")
+    site.deploy(pushed, tidy=False)
+    assert site.contents() == pushed | {"out/a.spv": b"1", "bin/log": b"2"}
+    with counting(site.link.port) as relay:
+        root, site.link = site.link.root, Link(relay.port, site.link.serial)
+        site.link.root = root
+        assert site.deploy(pushed, tidy=False) == 0
+        assert relay.round_trips == 1
+
+
+def test_a_shared_file_that_one_slot_repairs_serves_the_others_again(site):
+    def use(slot):
+        return site.deploy({"model": LARGE}, slot=slot)
+
+    assert [use(slot) for slot in "ab"] == [len(LARGE), 0]
+    site.run("touch -r model ../old; printf x | dd of=model conv=notrunc; touch -r ../old model")
+    assert [use(slot) for slot in "abab"] == [len(LARGE), 0, 0, 0]
+    assert site.contents() == {"model": LARGE}
 
 
 def test_other_suites_files_stay_only_while_they_are_current(site):
