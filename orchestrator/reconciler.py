@@ -11,8 +11,7 @@ from sqlalchemy import func, select
 from jobs.errors import TestrackError
 from jobs.wire.broker import Broker
 from orchestrator.inquiries.answering import advance_inquiry
-from orchestrator.messages.runs import Status
-from orchestrator.runs import closing, dispatch, leases
+from orchestrator.runs import containment, dispatch, enrolment, leases
 from orchestrator.runs.advancing import advance
 from orchestrator.scheduling.eligibility import Candidate
 from orchestrator.store import roster
@@ -90,6 +89,7 @@ class Reconciler:
         if db.now - self._last_pass > self.lease_s / 2 + _IDLE_S:
             self._steady_since = db.now
         self._last_pass = db.now
+        enrolment.dismiss_outdated(db)
         if db.now - self._steady_since > self.lease_s:
             leases.expire(db, db.now - self.lease_s)
         online = select(func.count(Worker.id)).filter_by(scope=self.store.scope, online=True)
@@ -111,8 +111,6 @@ class Reconciler:
 
     def give_up(self, run_id: int, error: Exception) -> None:
         """End a run that trips the server, so that it does not stop the others."""
-        log.error("run %d cannot go on", run_id, exc_info=error)
         with self.store.write() as db:
-            reason = f"the server could not go on with this run: {error!r}"
-            closing.abort(db, db.get_one(Run, run_id), Status.ERROR, reason)
+            containment.give_up(db, run_id, error)
         self.finishes += 1

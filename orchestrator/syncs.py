@@ -3,17 +3,23 @@
 from collections.abc import Sequence
 
 from jobs.errors import InputError
-from jobs.wire.sync import Sync, SyncReply
+from jobs.wire.sync import PROTOCOL, Greeting, Sync, Versioned
 from orchestrator.reconciler import Reconciler
+from orchestrator.runs.enrolment import note_outdated
 from orchestrator.runs.intake import Intake
 from orchestrator.scheduling.pacing import pace
 from orchestrator.store.database import DatabaseError
+from orchestrator.store.roster import too_old
 from orchestrator.store.schema.work import Lease
+
+
+class ProtocolError(InputError):
+    """The worker is of another release than the server."""
 
 
 def answer_syncs(reconciler: Reconciler, bodies: Sequence[bytes]) -> list[str]:
     """JSON in and out: on this busiest route, pydantic alone is several times quicker than FastAPI."""
-    syncs = [Sync.model_validate_json(body) for body in bodies]
+    syncs = [_read(reconciler, body) for body in bodies]
     if len({(sync.role, sync.name) for sync in syncs}) < len(syncs):
         raise InputError("two syncs of one worker cannot be answered together")
     try:
@@ -24,6 +30,19 @@ def answer_syncs(reconciler: Reconciler, bodies: Sequence[bytes]) -> list[str]:
         for sync in syncs:
             _give_up_on_culprits(reconciler, sync)
         return _take_in(reconciler, syncs)
+
+
+def _read(reconciler: Reconciler, body: bytes) -> Sync:
+    protocol = Versioned.model_validate_json(body).protocol
+    if protocol == PROTOCOL:
+        return Sync.model_validate_json(body)
+    if protocol > PROTOCOL:
+        raise ProtocolError("the server runs an older Testrack than this worker; upgrade the server first")
+    greeting = Greeting.model_validate_json(body)
+    with reconciler.store.write() as db:
+        note_outdated(db, greeting)
+    reconciler.wake()
+    raise ProtocolError(too_old(greeting.role, greeting.name))
 
 
 def _give_up_on_culprits(reconciler: Reconciler, sync: Sync) -> None:
@@ -41,9 +60,8 @@ def _give_up_on_culprits(reconciler: Reconciler, sync: Sync) -> None:
 
 def _take_in(reconciler: Reconciler, syncs: Sequence[Sync]) -> list[str]:
     with reconciler.store.write() as db:
-        intake = Intake(db, syncs, reconciler.lease_s)
+        intake = Intake(db, syncs, reconciler.lease_s, pace(reconciler.workers, reconciler.lease_s))
         replies = intake.answer()
     if intake.is_news:
         reconciler.wake()
-    asked = pace(reconciler.workers, reconciler.lease_s)
-    return [SyncReply(leases=leases, pace=asked).model_dump_json() for leases in replies]
+    return [reply.model_dump_json() for reply in replies]

@@ -9,6 +9,23 @@ from jobs.wire.work import Order, Work
 
 WorkerRole = Literal["agent", "builder"]
 
+PROTOCOL = 2
+"""Raise it in each release whose work, events or syncs an earlier release would refuse or misread."""
+
+
+class Versioned(Record):
+    """What is read first of a sync and of its reply, since the rest may have any shape."""
+
+    protocol: int = 1
+
+
+class Greeting(Versioned):
+    """What the syncs of all earlier protocols have in common."""
+
+    role: WorkerRole
+    name: str
+    devices: tuple[Device, ...] | None = None
+
 
 class LeaseReport(Record):
     id: int
@@ -22,8 +39,13 @@ class LeaseReport(Record):
 
 
 class Sync(Record):
+    protocol: int = PROTOCOL
     role: WorkerRole
     name: str
+    instance: str = ""
+    """Drawn afresh by each process."""
+    waited_s: float = 0
+    """How long it has been on standby."""
     clock: float
     slots: int
     """How many leases the worker can hold at once; none while it drains."""
@@ -49,6 +71,11 @@ class Pace(Record):
 
 
 class SyncReply(Record):
+    protocol: int = PROTOCOL
     leases: dict[str, LeaseReply]
     """By holder."""
     pace: Pace
+    standby: bool = False
+    """Another process has the worker's name, and may be dead."""
+    refusal: str | None = None
+    """Why the worker must end."""

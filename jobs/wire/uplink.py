@@ -11,7 +11,8 @@ from jobs.devices import Device
 from jobs.errors import TestrackError
 from jobs.wire.client import Connection, TokenError, UnreachableError
 from jobs.wire.lease import Lease
-from jobs.wire.sync import Pace, Sync, SyncReply, WorkerRole
+from jobs.wire.line import Line, UnwelcomeError
+from jobs.wire.sync import Pace, WorkerRole
 from jobs.wire.work import Order
 
 _RETRY_S = 0.5
@@ -31,10 +32,10 @@ class Uplink:
         slots: int,
         devices: Callable[[], Sequence[Device]] = tuple,
     ) -> None:
-        self.role, self.name, self.slots = role, name, slots
-        self.refusal: Future[TokenError] = Future()
-        """Comes when the token is revoked, which ends the line."""
-        self._connection = connection
+        self.role, self.name = role, name
+        self.refusal: Future[TestrackError] = Future()
+        """Comes when the server will not have this worker, which ends the line."""
+        self._connection, self._line = connection, Line(connection, role, name, slots)
         self._devices = devices
         self._changed = threading.Condition()
         self._leases: list[Lease] = []
@@ -47,7 +48,12 @@ class Uplink:
     @contextmanager
     def connected(self) -> Iterator[None]:
         """Register with the server, and keep in touch until the block ends."""
-        self._connection.persist(self._sync)
+        try:
+            self._connection.persist(self._sync)
+        except UnwelcomeError:
+            self._line.slots = 0
+            self.sign_off()  # An older server has taken the worker on, and would send it work.
+            raise
         threading.Thread(target=self._keep_in_touch, name=f"uplink-{self.role}", daemon=True).start()
         try:
             yield
@@ -76,7 +82,7 @@ class Uplink:
     def drain(self, order: Order, timeout_s: float | None = None) -> bool:
         """Take no more leases, give `order` to those held, and say whether they ended in time."""
         with self._changed:
-            self.slots = 0
+            self._line.slots = 0
             for lease in self._leases:
                 lease.order = Order.STOP if lease.order is Order.STOP else order
             self.nudge()
@@ -98,7 +104,7 @@ class Uplink:
             try:
                 self._sync()
                 failing = False
-            except TokenError as error:
+            except (TokenError, UnwelcomeError) as error:
                 self.refusal.set_result(error)
                 return
             except Exception as error:
@@ -126,15 +132,7 @@ class Uplink:
         devices = tuple(self._devices())
         told, told_at = self._told
         tell = devices != told or time.monotonic() - told_at >= _DEVICES_EVERY_S
-        request = Sync(
-            role=self.role,
-            name=self.name,
-            clock=time.time(),
-            slots=self.slots,
-            devices=devices if tell else None,
-            leases=tuple(report for _, report in reports),
-        )
-        reply = SyncReply.model_validate_json(self._connection.send("POST", "/workers/sync", request))
+        reply = self._line.sync([report for _, report in reports], devices if tell else None)
         with self._changed:
             self._pace = reply.pace
             if is_due:
@@ -144,3 +142,5 @@ class Uplink:
             for lease, report in reports:
                 lease.acknowledge(report, reply.leases[lease.holder])
             self._changed.notify_all()
+        if reply.standby:
+            self._line.await_name(devices)

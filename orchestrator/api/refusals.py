@@ -9,8 +9,15 @@ from pydantic_core import from_json
 
 from jobs.errors import InputError
 from orchestrator.store.database import DatabaseError
+from orchestrator.syncs import ProtocolError
 
-_STATUSES = {InputError: 400, RequestValidationError: 422, ValidationError: 422, DatabaseError: 503}
+_STATUSES = {
+    InputError: 400,
+    ProtocolError: 403,  # The one status on which a worker of any release shows the reason, and ends.
+    RequestValidationError: 422,
+    ValidationError: 422,
+    DatabaseError: 503,
+}
 _MOST_REASONS = 5
 
 

@@ -53,7 +53,8 @@ class Workplace:
         while not redis_answers(self.redis_url):
             time.sleep(_REDIS_RETRY_S)
         consuming = Broker(self.redis_url).consuming({(uplink.role, uplink.name): serve})
-        with consuming, uplink.connected(), repeating([self._trimming]):
+        # In this order, a worker that is turned away takes no message from the one that has its name.
+        with uplink.connected(), consuming, repeating([self._trimming]):
             try:
                 with suppress(KeyboardInterrupt):
                     log.info("%s %s is ready", uplink.role, uplink.name)

@@ -12,6 +12,7 @@ from orchestrator.runs.unfinished import write_off
 from orchestrator.scheduling.eligibility import Candidate
 from orchestrator.scheduling.reasons import why_none
 from orchestrator.store import roster
+from orchestrator.store.columns import require_readable
 from orchestrator.store.database import FARM, Transaction
 from orchestrator.store.schema.runs import AT_ONCE, Run
 from orchestrator.store.schema.work import Batch, Lease, Queue
@@ -24,8 +25,10 @@ _LOCAL_PATIENCE_S = 20
 
 def advance(db: Transaction, run: Run, devices: Sequence[Candidate]) -> Inquiry | None:
     """Once its own work is done, the run ends, unless it has an inquiry: that is given, to be answered."""
+    require_readable(run.submission, *(each.work for each in run.builds), *(each.plan for each in run.groups))
     run.due_at = db.now + _LOOK_AGAIN_S
-    waits = builds.supervise(db, run)
+    if waits := builds.supervise(db, run):
+        waits = roster.outdated_builders(db) + waits
     if run.snapshot and run.unplanned:
         waits += planning.plan(db, run, devices)
     waits += _tend_groups(db, run, devices)

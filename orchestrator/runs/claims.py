@@ -7,11 +7,14 @@ from sqlalchemy import select
 
 from jobs.wire.sync import LeaseReport, Sync
 from orchestrator.messages.runs import Status
+from orchestrator.runs.enrolment import SEEN_WITHIN_S, Admission, admit, enrolled
 from orchestrator.store import roster
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.work import Lease, Worker
 
 _RENEWALS_PER_LEASE = 8
+_MISSED_HEARTBEATS = 3
+_SLACK_S = 2
 
 
 class Claim(NamedTuple):
@@ -23,23 +26,29 @@ class Claim(NamedTuple):
 
 
 class Heard(NamedTuple):
+    admissions: list[Admission]
+    """For each sync."""
     claims: list[Claim]
     is_news: bool
     """A worker or its devices have changed."""
 
 
-def hear(db: Transaction, syncs: Sequence[Sync], lease_s: float) -> Heard:
+def hear(db: Transaction, syncs: Sequence[Sync], lease_s: float, heartbeat_s: float) -> Heard:
     stale = db.now - lease_s / _RENEWALS_PER_LEASE
     named = select(Worker).where(Worker.scope == db.store.scope, Worker.name.in_([s.name for s in syncs]))
-    workers = {(worker.role, worker.name): worker for worker in db.scalars(named)}
+    known = {(worker.role, worker.name): worker for worker in db.scalars(named)}
+    workers = [known.get((sync.role, sync.name)) or enrolled(db, sync) for sync in syncs]
+    silence_s = min(lease_s, _MISSED_HEARTBEATS * heartbeat_s + _SLACK_S)
+    admissions = [admit(db, worker, sync, silence_s) for worker, sync in zip(workers, syncs, strict=True)]
     ids = [report.id for sync in syncs for report in sync.leases]
     live = {lease.id: lease for lease in db.scalars(select(Lease).where(Lease.id.in_(ids)))} if ids else {}
     claims, is_news = [], False
-    for sync in syncs:
-        worker = workers.get((sync.role, sync.name)) or _enrolled(db, sync)
+    for worker, sync, admission in zip(workers, syncs, admissions, strict=True):
+        if admission is not Admission.ADMITTED:
+            continue
         is_news |= sync.devices is not None or not worker.online or worker.slots != sync.slots
         worker.online, worker.slots = True, sync.slots
-        if worker.seen_at <= stale:
+        if worker.seen_at <= max(stale, db.now - SEEN_WITHIN_S):
             worker.seen_at = db.now
         if sync.devices is not None:
             roster.register(db, worker, sync.devices)
@@ -53,11 +62,4 @@ def hear(db: Transaction, syncs: Sequence[Sync], lease_s: float) -> Heard:
     for run in {claim.lease.run for claim in claims}:
         if run.status is Status.QUEUED:
             run.status, run.started_at = Status.RUNNING, db.now
-    return Heard(claims, is_news)
-
-
-def _enrolled(db: Transaction, sync: Sync) -> Worker:
-    worker = Worker(scope=db.store.scope, role=sync.role, name=sync.name, slots=0, online=False, seen_at=0)
-    db.add(worker)
-    db.flush()
-    return worker
+    return Heard(admissions, claims, is_news)

@@ -9,11 +9,12 @@ from sqlalchemy import select
 from jobs.devices import State
 from jobs.outcomes import Role
 from jobs.wire import events
-from jobs.wire.sync import LeaseReply, Sync
+from jobs.wire.sync import LeaseReply, Pace, Sync, SyncReply
 from jobs.wire.work import Order, Work
 from orchestrator.messages.runs import Blame, BuildState
 from orchestrator.runs import builds, leases, listing, queues
 from orchestrator.runs.claims import Claim, hear
+from orchestrator.runs.enrolment import Admission
 from orchestrator.runs.problems import note_on
 from orchestrator.runs.recording import Arrival, record
 from orchestrator.scheduling.eligibility import Candidate
@@ -27,18 +28,19 @@ from orchestrator.verdicts.judging import is_lost
 class Intake:
     """Syncs of different workers in one transaction, so that a reply acknowledges all its events or none."""
 
-    def __init__(self, db: Transaction, syncs: Sequence[Sync], lease_s: float) -> None:
-        self._db, self._syncs, self._lease_s = db, syncs, lease_s
+    def __init__(
+        self, db: Transaction, syncs: Sequence[Sync], lease_s: float, pace: Pace | None = None
+    ) -> None:
+        self._db, self._syncs, self._lease_s, self._pace = db, syncs, lease_s, pace or Pace()
         self._batches: dict[int | None, Batch] = {}
         self._arrivals: dict[Group, list[Arrival]] = defaultdict(list)
         self._spans: list[dict[str, Any]] = []
         self.is_news = False
         """There may be something for the reconciler to do."""
 
-    def answer(self) -> list[dict[str, LeaseReply]]:
-        """For each sync, the replies by holder."""
+    def answer(self) -> list[SyncReply]:
         db = self._db
-        claims, self.is_news = hear(db, self._syncs, self._lease_s)
+        admissions, claims, self.is_news = hear(db, self._syncs, self._lease_s, self._pace.heartbeat_s)
         batches = select(Batch).where(Batch.lease_id.in_([claim.lease.id for claim in claims]))
         self._batches = {batch.lease_id: batch for batch in db.scalars(batches)} if claims else {}
         released = {claim.lease.id for claim in claims if self._take_events(claim)}
@@ -49,7 +51,15 @@ class Intake:
         work = {claim.lease.id: self._work(claim.lease) for claim in wanting}
         replies = {claim.report.holder: self._reply(claim, work.get(claim.lease.id)) for claim in claims}
         lost = LeaseReply(order=Order.STOP)
-        return [{each.holder: replies.get(each.holder, lost) for each in sync.leases} for sync in self._syncs]
+        return [
+            SyncReply(
+                leases={each.holder: replies.get(each.holder, lost) for each in sync.leases},
+                pace=self._pace,
+                standby=admission is Admission.STANDBY,
+                refusal=_twin_refusal(sync) if admission is Admission.TWIN else None,
+            )
+            for sync, admission in zip(self._syncs, admissions, strict=True)
+        ]
 
     def _take_events(self, claim: Claim) -> bool:
         """Whether the holder has given the lease up."""
@@ -144,6 +154,13 @@ class Intake:
             leases.end(self._db, lease)
             self.is_news = True
         return reply
+
+
+def _twin_refusal(sync: Sync) -> str:
+    return (
+        f"another {sync.role} is already running under the name {sync.name}; "
+        f"stop it, or give this one a `name` of its own under `{sync.role}:` in its settings"
+    )
 
 
 def _is_draining(claim: Claim) -> bool:

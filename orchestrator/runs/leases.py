@@ -6,6 +6,7 @@ from sqlalchemy import select, update
 
 from orchestrator.messages.runs import Blame
 from orchestrator.runs import builds, queues
+from orchestrator.runs.containment import contained
 from orchestrator.runs.problems import note, note_on
 from orchestrator.runs.unfinished import owed, write_off
 from orchestrator.store.database import Transaction
@@ -62,10 +63,10 @@ def _requeue(db: Transaction, queue: Queue, tests: Sequence[str], losses: int, *
             queues.enqueue(db, queue, part, history, repeat=repeat, losses=losses)
 
 
-def end(db: Transaction, lease: Lease) -> None:
+def end(db: Transaction, lease: Lease, *, is_loss: bool = True) -> None:
     lease.run.served_at, lease.run.due_at = db.now, AT_ONCE
     if lease.build:
-        builds.take_back(db, lease.build, was_started=lease.holder is not None)
+        builds.take_back(db, lease.build, was_started=is_loss)
     db.delete(lease)
 
 
@@ -75,12 +76,25 @@ def expire(db: Transaction, silent_since: float) -> None:
     db.execute(update(Worker).where(is_silent).values(online=False))
     silent = select(Lease).join(Worker).where(Worker.scope == db.store.scope, Lease.seen_at < silent_since)
     for lease in db.scalars(silent).all():
+        take_back(db, lease, f"{lease.worker.role} {lease.worker.name} went silent", is_loss=True)
+
+
+def take_back_all(db: Transaction, worker: Worker, why: str, *, is_loss: bool) -> None:
+    for lease in db.scalars(select(Lease).filter_by(worker_id=worker.id)).all():
+        take_back(db, lease, why, is_loss=is_loss)
+
+
+def take_back(db: Transaction, lease: Lease, why: str, *, is_loss: bool) -> None:
+    """End a lease without its holder. `is_loss` counts it against the work, if that had begun."""
+    if lease not in db:  # It went with its run, over which an earlier lease tripped.
+        return
+    is_loss = is_loss and lease.holder is not None
+    with contained(db, lease.run_id):
         if lease.holder and not lease.run.status.is_final:
-            lane = lease.device.name if lease.device else lease.worker.name
-            fault(db, lease, lane, f"{lease.worker.role} {lease.worker.name} went silent")
+            fault(db, lease, lease.device.name if lease.device else lease.worker.name, why)
         if batch := db.scalar(select(Batch).filter_by(lease_id=lease.id)):
-            settle(db, batch, is_loss=lease.holder is not None)
-        end(db, lease)
+            settle(db, batch, is_loss=is_loss)
+        end(db, lease, is_loss=is_loss)
 
 
 def fault(db: Transaction, lease: Lease, lane: str, message: str, log: bytes = b"") -> None:

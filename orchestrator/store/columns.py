@@ -46,7 +46,9 @@ class Json(TypeDecorator[Any]):
         try:
             return self._parse(value)
         except ValidationError as error:
-            return _Outdated(self.shape, value, error.errors()[0]["msg"])
+            fault = error.errors()[0]
+            where = ".".join(map(str, fault["loc"]))
+            return _Outdated(self.shape, value, f"{where}: {fault['msg']}".removeprefix(": "))
 
 
 class _Outdated:
@@ -57,13 +59,22 @@ class _Outdated:
 
     def __init__(self, shape: Any, text: str, reason: str) -> None:
         self._fields = getattr(shape, "model_fields", {})
-        self._values, self._reason = json.loads(text), reason
+        self._text = text
+        self.refusal = f"an older release stored this run's job, and this one refuses it: {reason}"
 
     def __getattr__(self, name: str) -> Any:
-        with suppress(KeyError, ValidationError):
+        with suppress(KeyError, ValueError):
             field = self._fields[name]
-            return TypeAdapter(field.annotation).validate_python(self._values.get(name, field.default))
-        raise InputError(f"an older release stored this run's job, and this one refuses it: {self._reason}")
+            value = json.loads(self._text).get(name, field.default)
+            return TypeAdapter(field.annotation).validate_python(value)
+        raise InputError(self.refusal)
+
+
+def require_readable(*records: object) -> None:
+    """Raise if this release refuses one of these stored values."""
+    for record in records:
+        if isinstance(record, _Outdated):
+            raise InputError(record.refusal)
 
 
 def word(choices: type[StrEnum]) -> Enum:

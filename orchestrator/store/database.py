@@ -39,6 +39,12 @@ class Transaction(Session):
     def today(self) -> date:
         return date.fromtimestamp(self.now)
 
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """If the block fails, only what it did is undone."""
+        with self.store.translated(), self.begin_nested():
+            yield
+
     def facts(self, kind_id: int) -> Facts:
         if kind_id not in self.store.known_facts:
             self.store.known_facts[kind_id] = self.scalars(select(Kind.facts).filter_by(id=kind_id)).one()
@@ -74,10 +80,14 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
+        with self.translated(), Transaction(self.engine, expire_on_commit=False) as db:
+            db.store, db.now = self, time.time()
+            yield db
+
+    @contextmanager
+    def translated(self) -> Iterator[None]:
         try:
-            with Transaction(self.engine, expire_on_commit=False) as db:
-                db.store, db.now = self, time.time()
-                yield db
+            yield
         except OperationalError as error:
             raise DatabaseError(f"the database at {self.address} failed: {error.orig}") from error
         except DataError as error:

@@ -8,6 +8,7 @@ from sqlalchemy.orm import contains_eager
 
 from jobs import devices
 from jobs.devices import Facts, Health, State
+from jobs.wire.sync import PROTOCOL
 from orchestrator.messages.devices import FarmDevice
 from orchestrator.scheduling.eligibility import Candidate
 from orchestrator.store.database import Transaction
@@ -98,7 +99,21 @@ def describe(db: Transaction) -> list[FarmDevice]:
     ]
 
 
+def too_old(role: str, name: str) -> str:
+    return f"{role} {name} is too old for this server; upgrade Testrack on its host, and start it again"
+
+
+def outdated_builders(db: Transaction) -> list[str]:
+    """Why there is no builder, if that is the reason."""
+    builders = db.scalars(select(Worker).filter_by(scope=db.store.scope, role="builder")).all()
+    if any(builder.online for builder in builders):
+        return []
+    return [too_old(builder.role, builder.name) for builder in builders if builder.protocol != PROTOCOL]
+
+
 def _health(row: Device) -> Health:
+    if row.worker.protocol != PROTOCOL:
+        return Health(state=State.UNUSABLE, reason=too_old(row.worker.role, row.worker.name))
     if not row.worker.slots:
         return Health(state=State.GONE, reason="its agent was told to stop")
     if not row.worker.online:

@@ -57,6 +57,10 @@ class Run(Table):
     """When it last held a lease. Its priority grows from then."""
     due_at: Mapped[float] = mapped_column(default=AT_ONCE)
     """When the reconciler next looks at it."""
+    starved_at: Mapped[float | None]
+    """Since when a suite that is not planned yet has had no device."""
+    unclaimed_at: Mapped[float | None]
+    """Since when it has been granted leases, and no worker has taken one up."""
     finished_at: Mapped[float | None]
 
     builds: Mapped[list["Build"]] = relationship(

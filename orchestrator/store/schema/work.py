@@ -4,6 +4,7 @@ from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from jobs.devices import Health, State
+from jobs.wire.sync import PROTOCOL
 from orchestrator.scheduling.eligibility import Requirement
 from orchestrator.store.columns import Json, word
 from orchestrator.store.schema.base import NEVER_REUSED, Table, belongs_to, partial_index
@@ -62,6 +63,18 @@ class Worker(Table):
     slots: Mapped[int]
     online: Mapped[bool]
     seen_at: Mapped[float]
+    protocol: Mapped[int] = mapped_column(default=PROTOCOL, server_default="1")
+    instance: Mapped[str | None]
+    """The process that has the name."""
+
+
+class Pulse(Table):
+    """When a scope's record was last written. A gap shows that its farm stood still, or its clock stepped."""
+
+    __tablename__ = "pulses"
+
+    scope: Mapped[str] = mapped_column(unique=True)
+    at: Mapped[float]
 
 
 class Device(Table):

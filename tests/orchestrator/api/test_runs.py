@@ -7,6 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import text
 
 from jobs.wire.client import Connection
+from jobs.wire.sync import Sync
 from jobs.wire.uplink import Uplink
 from orchestrator.runs import submitting
 from orchestrator.store.schema.runs import Run
@@ -119,8 +120,8 @@ def test_a_rerun_says_when_its_source_is_gone(api):
 def test_the_device_of_a_stopped_agent_is_not_shown_as_ready(api):
     device = {"name": "phone", "health": {"state": "ready"}}
     for slots, state in ((1, "ready"), (0, "gone")):
-        sync = {"role": "agent", "name": "lab", "clock": 0, "slots": slots, "devices": [device]}
-        api.ask("POST", "/api/v1/workers/sync", json=sync).raise_for_status()
+        sync = Sync(role="agent", name="lab", clock=0, slots=slots, devices=[device])
+        api.ask("POST", "/api/v1/workers/sync", content=sync.model_dump_json()).raise_for_status()
         assert api.ask("GET", "/api/v1/devices").json()[0]["health"]["state"] == state
 
 
@@ -137,8 +138,8 @@ def test_metrics_follow_the_record(api):
     for _ in range(3):
         submit(api)
     api.ask("POST", "/api/v1/runs/1/cancel")
-    sync = {"role": "builder", "name": 'odd "name"', "clock": 0, "slots": 1}
-    api.ask("POST", "/api/v1/workers/sync", json=sync)
+    sync = Sync(role="builder", name='odd "name"', clock=0, slots=1)
+    api.ask("POST", "/api/v1/workers/sync", content=sync.model_dump_json())
     families = text_string_to_metric_families(api.ask("GET", "/metrics", "read").text)
     values = {
         (each.name, *each.labels.values()): each.value for family in families for each in family.samples

@@ -40,7 +40,7 @@ class Steps:
     def sync(self, *reports):
         message = Sync(role="agent", name="lab", clock=0, slots=1, devices=[PHONE], leases=reports)
         with self.store.write() as db:
-            return Intake(db, [message], lease_s=60).answer()[0]
+            return Intake(db, [message], lease_s=60).answer()[0].leases
 
     def tell(self, lease_id, *events, sent=0, holder="first", idle=True):
         return self.sync(LeaseReport(id=lease_id, holder=holder, sent=sent, events=events, idle=idle))[holder]

@@ -1,3 +1,4 @@
+import re
 import threading
 
 import pytest
@@ -27,7 +28,7 @@ CATALOGUE = {
 def described(connection):
     """The database's own account of itself, which has what Alembic's comparison omits: partial indexes."""
     rows = (row for query in CATALOGUE[connection.engine.name] for row in connection.scalars(text(query)))
-    return {frozenset(line.strip(" \t,") for line in row.splitlines()) for row in rows}
+    return {frozenset(line.strip(" \t,") for line in re.split(r"\n|(?<=,) ", row)) - {""} for row in rows}
 
 
 def test_the_migrations_give_the_declared_schema(store):

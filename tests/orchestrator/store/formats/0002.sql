@@ -1,0 +1,290 @@
+BEGIN TRANSACTION;
+CREATE TABLE alembic_version (
+	version_num VARCHAR(32) NOT NULL, 
+	CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
+);
+INSERT INTO "alembic_version" VALUES('0002');
+CREATE TABLE batches (
+	id INTEGER NOT NULL, 
+	run_id INTEGER NOT NULL, 
+	queue_id INTEGER NOT NULL, 
+	lease_id INTEGER, 
+	breadth INTEGER NOT NULL, 
+	rank DOUBLE NOT NULL, 
+	tests TEXT, 
+	repeat INTEGER NOT NULL, 
+	executed INTEGER NOT NULL, 
+	losses INTEGER NOT NULL, 
+	CONSTRAINT pk_batches PRIMARY KEY (id), 
+	CONSTRAINT fk_batches_queue_id FOREIGN KEY(queue_id) REFERENCES queues (id) ON DELETE CASCADE
+);
+INSERT INTO "batches" VALUES(2,2,8,3,1,-0.2502,'["waiting"]',1,0,0);
+CREATE TABLE builds (
+	id INTEGER NOT NULL, 
+	run_id INTEGER NOT NULL, 
+	name TEXT NOT NULL, 
+	work TEXT NOT NULL, 
+	state VARCHAR(32) NOT NULL, 
+	message TEXT NOT NULL, 
+	log_range TEXT, 
+	"key" TEXT, 
+	bundle TEXT, 
+	declined TEXT NOT NULL, 
+	losses INTEGER NOT NULL, 
+	queued_at DOUBLE NOT NULL, 
+	CONSTRAINT pk_builds PRIMARY KEY (id), 
+	CONSTRAINT fk_builds_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+);
+INSERT INTO "builds" VALUES(1,1,'copy','{"kind":"build","slot":"job/copy","trust":"trusted","source":"e95d52ff1a8ece8548ca356f89afa8333c65370ea203aa61727ab492090f2bf5","source_name":"my project","build":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0}}','built','""','[12,19]','fc11051744991ffd08e3f49d1c64bd5d5cea4622face67ab5648ee3bf2d1e33b','3f1b7f6f0cc909326ed77edad100f6d0da9980806916f4c75aeeff7d590f6d76','{}',0,1.79827537169505262369e+09);
+CREATE TABLE clocks (
+	id INTEGER NOT NULL, 
+	schedule TEXT NOT NULL, 
+	reached DOUBLE NOT NULL, 
+	CONSTRAINT pk_clocks PRIMARY KEY (id), 
+	CONSTRAINT uq_clocks_schedule UNIQUE (schedule)
+);
+CREATE TABLE devices (
+	id INTEGER NOT NULL, 
+	scope TEXT NOT NULL, 
+	name TEXT NOT NULL, 
+	worker_id INTEGER NOT NULL, 
+	kind_id INTEGER, 
+	state VARCHAR(32) NOT NULL, 
+	health TEXT NOT NULL, 
+	drained TEXT, 
+	slots TEXT NOT NULL, 
+	CONSTRAINT pk_devices PRIMARY KEY (id), 
+	CONSTRAINT fk_devices_kind_id FOREIGN KEY(kind_id) REFERENCES kinds (id), 
+	CONSTRAINT fk_devices_worker_id FOREIGN KEY(worker_id) REFERENCES workers (id) ON DELETE CASCADE, 
+	CONSTRAINT uq_devices_scope_name UNIQUE (scope, name)
+);
+INSERT INTO "devices" VALUES(1,'','agent/swiftshader-1',2,1,'ready','{"state":"ready","reason":"","battery_percent":null,"temperature_c":null,"storage_free_bytes":80611831808}',NULL,'["job"]');
+CREATE TABLE errands (
+	id INTEGER NOT NULL, 
+	kind TEXT NOT NULL, 
+	subject TEXT NOT NULL, 
+	after_id INTEGER, 
+	wanted INTEGER NOT NULL, 
+	done INTEGER NOT NULL, 
+	failures INTEGER NOT NULL, 
+	due_at DOUBLE NOT NULL, 
+	CONSTRAINT pk_errands PRIMARY KEY (id), 
+	CONSTRAINT fk_errands_after_id FOREIGN KEY(after_id) REFERENCES runs (id) ON DELETE CASCADE, 
+	CONSTRAINT uq_errands_kind_subject UNIQUE (kind, subject)
+);
+CREATE TABLE heads (
+	id INTEGER NOT NULL, 
+	pr INTEGER NOT NULL, 
+	"commit" TEXT NOT NULL, 
+	updated_at DOUBLE NOT NULL, 
+	is_open BOOLEAN NOT NULL, 
+	hold TEXT, 
+	run_id INTEGER, 
+	CONSTRAINT pk_heads PRIMARY KEY (id), 
+	CONSTRAINT fk_heads_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+);
+CREATE TABLE kinds (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	digest TEXT NOT NULL, 
+	facts TEXT NOT NULL, 
+	CONSTRAINT uq_kinds_digest UNIQUE (digest)
+);
+INSERT INTO "kinds" VALUES(1,'2d1d30efb3c5f0bbff7271729d183c8141ea318afa4e0314d5bf90b63178faea','{"platform":"linux-x86_64","abis":["x86_64"],"linux_loader":true,"model":"","soc":"AMD EPYC","api":null,"os_build":"Linux 7.3.0-fc-v793","memory_bytes":25769803776,"labels":[],"allows_pytest":false,"profile":{"gpu":"SwiftShader Device (Subzero)","driver":"swiftshader","driver_version":"5.0.0","vulkan":"1.3.0","software":true,"extensions":["VK_EXT_4444_formats","VK_EXT_blend_operation_advanced","VK_EXT_custom_border_color","VK_EXT_depth_clip_control","VK_EXT_depth_clip_enable","VK_EXT_depth_range_unrestricted","VK_EXT_descriptor_indexing","VK_EXT_extended_dynamic_state","VK_EXT_extended_dynamic_state2","VK_EXT_external_memory_host","VK_EXT_graphics_pipeline_library","VK_EXT_host_image_copy","VK_EXT_host_query_reset","VK_EXT_image_robustness","VK_EXT_index_type_uint8","VK_EXT_inline_uniform_block","VK_EXT_line_rasterization","VK_EXT_load_store_op_none","VK_EXT_pipeline_creation_cache_control","VK_EXT_pipeline_creation_feedback","VK_EXT_pipeline_robustness","VK_EXT_primitive_topology_list_restart","VK_EXT_private_data","VK_EXT_provoking_vertex","VK_EXT_queue_family_foreign","VK_EXT_rasterization_order_attachment_access","VK_EXT_scalar_block_layout","VK_EXT_separate_stencil_usage","VK_EXT_shader_demote_to_helper_invocation","VK_EXT_shader_stencil_export","VK_EXT_subgroup_size_control","VK_EXT_swapchain_maintenance1","VK_EXT_tooling_info","VK_EXT_vertex_input_dynamic_state","VK_GOOGLE_decorate_string","VK_GOOGLE_hlsl_functionality1","VK_GOOGLE_user_type","VK_KHR_bind_memory2","VK_KHR_copy_commands2","VK_KHR_create_renderpass2","VK_KHR_dedicated_allocation","VK_KHR_depth_stencil_resolve","VK_KHR_descriptor_update_template","VK_KHR_device_group","VK_KHR_driver_properties","VK_KHR_dynamic_rendering","VK_KHR_dynamic_rendering_local_read","VK_KHR_external_fence","VK_KHR_external_memory","VK_KHR_external_memory_fd","VK_KHR_external_semaphore","VK_KHR_external_semaphore_fd","VK_KHR_format_feature_flags2","VK_KHR_get_memory_requirements2","VK_KHR_global_priority","VK_KHR_image_format_list","VK_KHR_imageless_framebuffer","VK_KHR_index_type_uint8","VK_KHR_internally_synchronized_queues","VK_KHR_maintenance1","VK_KHR_maintenance2","VK_KHR_maintenance3","VK_KHR_maintenance4","VK_KHR_multiview","VK_KHR_pipeline_library","VK_KHR_relaxed_block_layout","VK_KHR_sampler_mirror_clamp_to_edge","VK_KHR_sampler_ycbcr_conversion","VK_KHR_separate_depth_stencil_layouts","VK_KHR_shader_float_controls","VK_KHR_shader_integer_dot_product","VK_KHR_shader_non_semantic_info","VK_KHR_shader_subgroup_extended_types","VK_KHR_shader_terminate_invocation","VK_KHR_spirv_1_4","VK_KHR_storage_buffer_storage_class","VK_KHR_swapchain","VK_KHR_swapchain_maintenance1","VK_KHR_swapchain_mutable_format","VK_KHR_synchronization2","VK_KHR_timeline_semaphore","VK_KHR_unified_image_layouts","VK_KHR_uniform_buffer_standard_layout","VK_KHR_vulkan_memory_model","VK_KHR_zero_initialize_workgroup_memory"],"features_on":["VK_SUBGROUP_FEATURE_ARITHMETIC_BIT","VK_SUBGROUP_FEATURE_BALLOT_BIT","VK_SUBGROUP_FEATURE_BASIC_BIT","VK_SUBGROUP_FEATURE_QUAD_BIT","VK_SUBGROUP_FEATURE_SHUFFLE_BIT","VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT","VK_SUBGROUP_FEATURE_VOTE_BIT","bresenhamLines","bufferDeviceAddress","computeFullSubgroups","customBorderColorWithoutFormat","customBorderColors","depthBiasClamp","depthBounds","depthClamp","depthClipControl","depthClipEnable","descriptorBindingInlineUniformBlockUpdateAfterBind","descriptorBindingPartiallyBound","descriptorBindingSampledImageUpdateAfterBind","descriptorBindingStorageBufferUpdateAfterBind","descriptorBindingStorageImageUpdateAfterBind","descriptorBindingStorageTexelBufferUpdateAfterBind","descriptorBindingUniformTexelBufferUpdateAfterBind","descriptorBindingUpdateUnusedWhilePending","descriptorBindingVariableDescriptorCount","descriptorIndexing","drawIndirectFirstInstance","dynamicRendering","extendedDynamicState","extendedDynamicState2","fillModeNonSolid","formatA4B4G4R4","formatA4R4G4B4","fragmentStoresAndAtomics","fullDrawIndexUint32","globalPriorityQuery","graphicsPipelineLibrary","hostQueryReset","imageCubeArray","imagelessFramebuffer","independentBlend","indexTypeUint8","inlineUniformBlock","largePoints","maintenance4","multiDrawIndirect","multiview","occlusionQueryPrecise","pipelineCreationCacheControl","pipelineRobustness","primitiveTopologyListRestart","privateData","provokingVertexLast","rasterizationOrderColorAttachmentAccess","rasterizationOrderDepthAttachmentAccess","rasterizationOrderStencilAttachmentAccess","rectangularLines","robustBufferAccess","robustImageAccess","runtimeDescriptorArray","sampleRateShading","samplerAnisotropy","samplerMirrorClampToEdge","samplerYcbcrConversion","scalarBlockLayout","separateDepthStencilLayouts","shaderClipDistance","shaderCullDistance","shaderDemoteToHelperInvocation","shaderIntegerDotProduct","shaderSampledImageArrayDynamicIndexing","shaderSampledImageArrayNonUniformIndexing","shaderSignedZeroInfNanPreserveFloat16","shaderSignedZeroInfNanPreserveFloat32","shaderSignedZeroInfNanPreserveFloat64","shaderStorageBufferArrayDynamicIndexing","shaderStorageBufferArrayNonUniformIndexing","shaderStorageImageArrayDynamicIndexing","shaderStorageImageArrayNonUniformIndexing","shaderStorageImageExtendedFormats","shaderStorageImageMultisample","shaderStorageImageWriteWithoutFormat","shaderStorageTexelBufferArrayDynamicIndexing","shaderStorageTexelBufferArrayNonUniformIndexing","shaderSubgroupExtendedTypes","shaderTerminateInvocation","shaderUniformBufferArrayDynamicIndexing","shaderUniformBufferArrayNonUniformIndexing","shaderUniformTexelBufferArrayDynamicIndexing","shaderUniformTexelBufferArrayNonUniformIndexing","shaderZeroInitializeWorkgroupMemory","subgroupBroadcastDynamicId","subgroupSizeControl","swapchainMaintenance1","synchronization2","textureCompressionASTC_LDR","textureCompressionBC","textureCompressionETC2","timelineSemaphore","uniformBufferStandardLayout","variableMultisampleRate","vertexInputDynamicState","vertexPipelineStoresAndAtomics","vulkanMemoryModel","vulkanMemoryModelAvailabilityVisibilityChains","vulkanMemoryModelDeviceScope"],"features_off":["VK_SUBGROUP_FEATURE_CLUSTERED_BIT","VK_SUBGROUP_FEATURE_PARTITIONED_BIT_NV","advancedBlendCoherentOperations","alphaToOne","bufferDeviceAddressCaptureReplay","bufferDeviceAddressMultiDevice","descriptorBindingUniformBufferUpdateAfterBind","drawIndirectCount","dualSrcBlend","extendedDynamicState2LogicOp","extendedDynamicState2PatchControlPoints","geometryShader","inheritedQueries","logicOp","multiViewport","multiviewGeometryShader","multiviewTessellationShader","pipelineStatisticsQuery","primitiveTopologyPatchListRestart","protectedMemory","samplerFilterMinmax","shaderBufferInt64Atomics","shaderDenormFlushToZeroFloat16","shaderDenormFlushToZeroFloat32","shaderDenormFlushToZeroFloat64","shaderDenormPreserveFloat16","shaderDenormPreserveFloat32","shaderDenormPreserveFloat64","shaderDrawParameters","shaderFloat16","shaderFloat64","shaderImageGatherExtended","shaderInputAttachmentArrayDynamicIndexing","shaderInputAttachmentArrayNonUniformIndexing","shaderInt16","shaderInt64","shaderInt8","shaderOutputLayer","shaderOutputViewportIndex","shaderResourceMinLod","shaderResourceResidency","shaderRoundingModeRTEFloat16","shaderRoundingModeRTEFloat32","shaderRoundingModeRTEFloat64","shaderRoundingModeRTZFloat16","shaderRoundingModeRTZFloat32","shaderRoundingModeRTZFloat64","shaderSharedInt64Atomics","shaderStorageImageReadWithoutFormat","shaderTessellationAndGeometryPointSize","smoothLines","sparseBinding","sparseResidency16Samples","sparseResidency2Samples","sparseResidency4Samples","sparseResidency8Samples","sparseResidencyAliased","sparseResidencyBuffer","sparseResidencyImage2D","sparseResidencyImage3D","stippledBresenhamLines","stippledRectangularLines","stippledSmoothLines","storageBuffer16BitAccess","storageBuffer8BitAccess","storageInputOutput16","storagePushConstant16","storagePushConstant8","tessellationShader","textureCompressionASTC_HDR","transformFeedbackPreservesProvokingVertex","uniformAndStorageBuffer16BitAccess","uniformAndStorageBuffer8BitAccess","variablePointers","variablePointersStorageBuffer","wideLines"],"max_workgroup_size":[256,256,64],"max_workgroup_invocations":256}}');
+CREATE TABLE leases (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	run_id INTEGER NOT NULL, 
+	worker_id INTEGER NOT NULL, 
+	device_id INTEGER, 
+	build_id INTEGER, 
+	priority INTEGER NOT NULL, 
+	holder TEXT, 
+	received INTEGER NOT NULL, 
+	yielding BOOLEAN NOT NULL, 
+	published_at DOUBLE NOT NULL, 
+	seen_at DOUBLE NOT NULL, 
+	CONSTRAINT fk_leases_build_id FOREIGN KEY(build_id) REFERENCES builds (id) ON DELETE CASCADE, 
+	CONSTRAINT fk_leases_device_id FOREIGN KEY(device_id) REFERENCES devices (id) ON DELETE CASCADE, 
+	CONSTRAINT fk_leases_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE, 
+	CONSTRAINT fk_leases_worker_id FOREIGN KEY(worker_id) REFERENCES workers (id) ON DELETE CASCADE, 
+	CONSTRAINT uq_leases_build_id UNIQUE (build_id), 
+	CONSTRAINT uq_leases_device_id UNIQUE (device_id)
+);
+INSERT INTO "leases" VALUES(3,2,2,1,NULL,50,'141dafa65bebf9e8',4,0,1.7982753732237606049e+09,1.79827537325900053974e+09);
+CREATE TABLE pulses (
+	id INTEGER NOT NULL, 
+	scope TEXT NOT NULL, 
+	at DOUBLE NOT NULL, 
+	CONSTRAINT pk_pulses PRIMARY KEY (id), 
+	CONSTRAINT uq_pulses_scope UNIQUE (scope)
+);
+CREATE TABLE queues (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	run_id INTEGER NOT NULL, 
+	group_id INTEGER NOT NULL, 
+	requirement TEXT NOT NULL, 
+	breadth INTEGER NOT NULL, 
+	held BOOLEAN NOT NULL, 
+	starved_at DOUBLE, 
+	CONSTRAINT fk_queues_group_id FOREIGN KEY(group_id) REFERENCES suite_groups (id) ON DELETE CASCADE, 
+	CONSTRAINT fk_queues_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+);
+INSERT INTO "queues" VALUES(7,2,4,'{"shaders":{},"features":[],"skips":[]}',1,0,NULL);
+INSERT INTO "queues" VALUES(8,2,4,'{"shaders":{},"features":[],"skips":[]}',1,0,NULL);
+CREATE TABLE results (
+	id INTEGER NOT NULL, 
+	run_id INTEGER NOT NULL, 
+	group_id INTEGER NOT NULL, 
+	test TEXT NOT NULL, 
+	case_of TEXT, 
+	device TEXT NOT NULL, 
+	kind_id INTEGER NOT NULL, 
+	outcome VARCHAR(32) NOT NULL, 
+	verdict VARCHAR(32), 
+	signature TEXT, 
+	duration_s DOUBLE NOT NULL, 
+	judgement TEXT NOT NULL, 
+	CONSTRAINT pk_results PRIMARY KEY (id), 
+	CONSTRAINT uq_results_group_id_test UNIQUE (group_id, test)
+);
+INSERT INTO "results" VALUES(1,1,1,'failing',NULL,'agent/swiftshader-1',1,'failed','new','3a3ebf6e6b68557f',1.1681313000053705764e-02,'{"outcome":"failed","verdict":"new","message":"Exit status 1.\nwrong","note":"Failed 2 of 2 times.","signature":"3a3ebf6e6b68557f","failure_rate":1.0,"duration_s":0.011681313000053706,"attempts":[{"outcome":"failed","message":"Exit status 1.\nwrong","duration_s":0.011681313000053706,"device":"agent/swiftshader-1","log_range":[0,6]},{"outcome":"failed","role":"alone","message":"Exit status 1.\nwrong","duration_s":0.010126874999969004,"device":"agent/swiftshader-1","log_range":[6,6]}]}');
+INSERT INTO "results" VALUES(2,1,2,'slow',NULL,'agent/swiftshader-1',1,'timeout','new','6aedeace1673ed3c',1.01078001399992,'{"outcome":"timeout","verdict":"new","message":"Timed out after 1 s.","signature":"6aedeace1673ed3c","failure_rate":1.0,"duration_s":1.01078001399992,"attempts":[{"outcome":"timeout","message":"Timed out after 1 s.","duration_s":1.01078001399992,"device":"agent/swiftshader-1"}]}');
+INSERT INTO "results" VALUES(3,1,3,'passing',NULL,'agent/swiftshader-1',1,'passed',NULL,NULL,1.13224209999316371977e-02,'{"outcome":"passed","duration_s":0.011322420999931637,"metrics":{"time":3.0},"attempts":[{"outcome":"passed","duration_s":0.011322420999931637,"metrics":{"time":3.0},"files":{"dump":"723150ff497c24b65181d578cf992e18f3a942f1711217af91b51f913036b6ca"},"device":"agent/swiftshader-1","log_range":[31,10]}]}');
+CREATE TABLE runs (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	scope TEXT NOT NULL, 
+	"key" TEXT, 
+	parent_id INTEGER, 
+	purpose TEXT, 
+	submission TEXT NOT NULL, 
+	job TEXT NOT NULL, 
+	branch TEXT, 
+	pr INTEGER, 
+	schedule TEXT, 
+	priority INTEGER NOT NULL, 
+	status VARCHAR(32) NOT NULL, 
+	waiting TEXT, 
+	snapshot TEXT, 
+	history TEXT NOT NULL, 
+	unplanned TEXT NOT NULL, 
+	problems TEXT NOT NULL, 
+	sections TEXT NOT NULL, 
+	answer TEXT, 
+	coverage TEXT, 
+	created_at DOUBLE NOT NULL, 
+	started_at DOUBLE, 
+	served_at DOUBLE NOT NULL, 
+	due_at DOUBLE NOT NULL, 
+	finished_at DOUBLE, starved_at DOUBLE, unclaimed_at DOUBLE, 
+	CONSTRAINT fk_runs_parent_id FOREIGN KEY(parent_id) REFERENCES runs (id) ON DELETE CASCADE, 
+	CONSTRAINT uq_runs_key UNIQUE ("key")
+);
+INSERT INTO "runs" VALUES(1,'','api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e',NULL,NULL,'{"job":{"name":"job","source":".","builds":{"copy":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0}},"suites":{"passing":{"build":["copy"],"gtest":null,"command":["sh","-c","echo took 3 ms | tee dump"],"pytest":null,"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"identical":false,"require":[],"min_tests":1,"pull":["dump"],"output":{"source":"stdout","require":[],"forbid":[]},"cases":null,"metrics":{"time":{"pattern":"took ([0-9]+) ms","json_key":null,"prefix":"","better":"lower"}},"matrix":{},"compare":[],"each":null},"failing":{"build":[],"gtest":null,"command":["sh","-c","echo wrong; exit 1"],"pytest":null,"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"identical":false,"require":[],"min_tests":1,"pull":[],"output":{"source":"stdout","require":[],"forbid":[]},"cases":null,"metrics":{},"matrix":{},"compare":[],"each":null},"slow":{"build":[],"gtest":null,"command":["sleep","600"],"pytest":null,"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":1.0,"retries":0,"repeat":1,"identical":false,"require":[],"min_tests":1,"pull":[],"output":{"source":"stdout","require":[],"forbid":[]},"cases":null,"metrics":{},"matrix":{},"compare":[],"each":null}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"e95d52ff1a8ece8548ca356f89afa8333c65370ea203aa61727ab492090f2bf5","commit":null,"parents":[],"subject":"","branch":null,"dirty":false},"source_name":"my project","picks":[],"inquiry":null,"borrowed":null,"key":"api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e","branch":null,"pr":null,"schedule":null,"command":["testrack","run","job.yaml","--server","http://127.0.0.1:33499"]}','job',NULL,NULL,NULL,50,'failed',NULL,'{"kind":"snapshot","bundle":"e95d52ff1a8ece8548ca356f89afa8333c65370ea203aa61727ab492090f2bf5","commit":null,"parents":[],"subject":"","branch":null,"dirty":false}','[]','[]','[]','[]',NULL,NULL,1.79827537167877221104e+09,1.79827537177735042577e+09,1.79827537306006860731e+09,1.79827537407092213636e+09,1.79827537307092213633e+09,NULL,NULL);
+INSERT INTO "runs" VALUES(2,'',NULL,NULL,NULL,'{"job":{"name":"job","source":".","builds":{},"suites":{"waiting":{"build":[],"gtest":null,"command":["sleep","600"],"pytest":null,"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"identical":false,"require":[],"min_tests":1,"pull":[],"output":{"source":"stdout","require":[],"forbid":[]},"cases":null,"metrics":{},"matrix":{},"compare":[],"each":null}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"439c956826b41b208f376b7a93b37a46a2fcbea857774a460c2d80eae9d8def9","commit":null,"parents":[],"subject":"","branch":null,"dirty":false},"source_name":null,"picks":[],"inquiry":null,"borrowed":null,"key":null,"branch":"main","pr":7,"schedule":null,"command":[]}','job','main',7,NULL,50,'running',NULL,'{"kind":"snapshot","bundle":"439c956826b41b208f376b7a93b37a46a2fcbea857774a460c2d80eae9d8def9","commit":null,"parents":[],"subject":"","branch":null,"dirty":false}','[]','[]','[]','[]',NULL,NULL,1.79827537321400976184e+09,1.79827537323501110075e+09,1.79827537321400976184e+09,1.79827537528536891939e+09,NULL,NULL,NULL);
+CREATE TABLE spans (
+	id INTEGER NOT NULL, 
+	run_id INTEGER NOT NULL, 
+	lane TEXT NOT NULL, 
+	activity TEXT NOT NULL, 
+	label TEXT NOT NULL, 
+	started DOUBLE NOT NULL, 
+	ended DOUBLE NOT NULL, 
+	bytes_pushed INTEGER NOT NULL, 
+	CONSTRAINT pk_spans PRIMARY KEY (id), 
+	CONSTRAINT fk_spans_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+);
+INSERT INTO "spans" VALUES(1,1,'agent/swiftshader-1','deploy','failing',1.7982753718130927086e+09,1.79827537183848285679e+09,0);
+INSERT INTO "spans" VALUES(2,1,'agent/swiftshader-1','deploy','failing',1.79827537183895230289e+09,1.79827537186580896375e+09,0);
+INSERT INTO "spans" VALUES(3,1,'agent/swiftshader-1','list','failing',1.79827537186586928368e+09,1.79827537186659383778e+09,0);
+INSERT INTO "spans" VALUES(4,1,'agent/swiftshader-1','list','slow',1.79827537189670205114e+09,1.79827537189680957798e+09,0);
+INSERT INTO "spans" VALUES(5,1,'agent/swiftshader-1','test','failing',1.79827537191502237314e+09,1.7982753719381411075e+09,0);
+INSERT INTO "spans" VALUES(6,1,'builder','build','copy',1.7982753718029696942e+09,1.79827537200036287313e+09,0);
+INSERT INTO "spans" VALUES(7,1,'agent/swiftshader-1','test','slow',1.79827537195575523371e+09,1.7982753729668354988e+09,0);
+INSERT INTO "spans" VALUES(8,1,'agent/swiftshader-1','deploy','passing',1.79827537298050117494e+09,1.7982753730053949356e+09,569);
+INSERT INTO "spans" VALUES(9,1,'agent/swiftshader-1','deploy','passing',1.79827537300548028951e+09,1.7982753730175805092e+09,0);
+INSERT INTO "spans" VALUES(10,1,'agent/swiftshader-1','list','passing',1.79827537301763391497e+09,1.79827537301769542696e+09,0);
+INSERT INTO "spans" VALUES(11,1,'agent/swiftshader-1','test','passing',1.79827537302900981909e+09,1.79827537305974411961e+09,0);
+INSERT INTO "spans" VALUES(12,2,'agent/swiftshader-1','deploy','waiting',1.79827537324314880372e+09,1.79827537325837445258e+09,0);
+INSERT INTO "spans" VALUES(13,2,'agent/swiftshader-1','list','waiting',1.79827537325847029679e+09,1.7982753732585554123e+09,0);
+CREATE TABLE suite_groups (
+	id INTEGER NOT NULL, 
+	run_id INTEGER NOT NULL, 
+	suite TEXT NOT NULL, 
+	name TEXT NOT NULL, 
+	"plan" TEXT NOT NULL, 
+	pin TEXT, 
+	device TEXT NOT NULL, 
+	kind_id INTEGER NOT NULL, 
+	listed INTEGER, 
+	excused INTEGER NOT NULL, 
+	startup_s DOUBLE NOT NULL, 
+	reruns_left INTEGER NOT NULL, 
+	counts TEXT NOT NULL, 
+	closed BOOLEAN NOT NULL, 
+	CONSTRAINT pk_suite_groups PRIMARY KEY (id), 
+	CONSTRAINT fk_suite_groups_kind_id FOREIGN KEY(kind_id) REFERENCES kinds (id), 
+	CONSTRAINT fk_suite_groups_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+);
+INSERT INTO "suite_groups" VALUES(1,1,'failing','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"pytest":false,"same":{}},"payload":{"slot":"job","bundle":"282ecee4c63e618f4e32aadf7e7da3ea5d2b6601abef86a4664b134279c058aa","paths":[]},"is_small":true,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,24,'{"1":{"new":1}}',1);
+INSERT INTO "suite_groups" VALUES(2,1,'slow','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"pytest":false,"same":{}},"payload":{"slot":"job","bundle":"282ecee4c63e618f4e32aadf7e7da3ea5d2b6601abef86a4664b134279c058aa","paths":[]},"is_small":true,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{"1":{"new":1}}',1);
+INSERT INTO "suite_groups" VALUES(3,1,'passing','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":"linux-x86_64","architecture":null,"loader":null,"pytest":false,"same":{}},"payload":{"slot":"job/copy","bundle":"3f1b7f6f0cc909326ed77edad100f6d0da9980806916f4c75aeeff7d590f6d76","paths":["copy"]},"is_small":true,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{"1":{"passed":1}}',1);
+INSERT INTO "suite_groups" VALUES(4,2,'waiting','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"pytest":false,"same":{}},"payload":{"slot":"job","bundle":"282ecee4c63e618f4e32aadf7e7da3ea5d2b6601abef86a4664b134279c058aa","paths":[]},"is_small":true,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{}',0);
+CREATE TABLE tokens (
+	id INTEGER NOT NULL, 
+	name TEXT NOT NULL, 
+	sha256 TEXT NOT NULL, 
+	role TEXT NOT NULL, 
+	created_at DOUBLE NOT NULL, 
+	CONSTRAINT pk_tokens PRIMARY KEY (id), 
+	CONSTRAINT uq_tokens_name UNIQUE (name), 
+	CONSTRAINT uq_tokens_sha256 UNIQUE (sha256)
+);
+INSERT INTO "tokens" VALUES(1,'read','14e3a83237b0abf9399477ab692a246b8f4ffa75606bf3cc72fd5739acc4d15f','read',1.79827536847075653081e+09);
+INSERT INTO "tokens" VALUES(2,'submit','91896d878bc0c136f1c3e000fe38bf1a419f4bdb6b74930d3beda4a3d083d152','submit',1.79827536847075653081e+09);
+INSERT INTO "tokens" VALUES(3,'worker','5fcd7f54742634ff23d87a388a3436cdafbb3021ca5a138ccdbe5b1f0bc9da9c','worker',1.79827536847075653081e+09);
+INSERT INTO "tokens" VALUES(4,'admin','4ed3bb196918797eac4f6d56ba28f5ec35ad02246b4de055ef8e3a19dd58d5fa','admin',1.79827536847075653081e+09);
+CREATE TABLE workers (
+	id INTEGER NOT NULL, 
+	scope TEXT NOT NULL, 
+	role TEXT NOT NULL, 
+	name TEXT NOT NULL, 
+	slots INTEGER NOT NULL, 
+	online BOOLEAN NOT NULL, 
+	seen_at DOUBLE NOT NULL, protocol INTEGER DEFAULT '1' NOT NULL, instance TEXT, 
+	CONSTRAINT pk_workers PRIMARY KEY (id), 
+	CONSTRAINT uq_workers_scope_role_name UNIQUE (scope, role, name)
+);
+INSERT INTO "workers" VALUES(1,'','builder','builder',1,1,1.79827537481791043284e+09,2,'7ffaddef7c35f984');
+INSERT INTO "workers" VALUES(2,'','agent','agent',512,1,1.79827537424288082124e+09,2,'a131e1bf69e9d6ee');
+CREATE INDEX ix_results_causes ON results (run_id, verdict, signature, id) WHERE verdict IS NOT NULL;
+CREATE INDEX ix_results_failing ON results (run_id, id) WHERE verdict IS NOT NULL;
+CREATE INDEX ix_results_run_id_id ON results (run_id, id);
+CREATE INDEX ix_results_test_id ON results (test, id);
+CREATE INDEX ix_runs_job ON runs (job);
+CREATE INDEX ix_runs_open ON runs (scope) WHERE finished_at IS NULL;
+CREATE INDEX ix_runs_parent_id ON runs (parent_id);
+CREATE INDEX ix_runs_schedule ON runs (schedule);
+CREATE INDEX ix_builds_key ON builds ("key");
+CREATE INDEX ix_builds_run_id ON builds (run_id);
+CREATE INDEX ix_builds_state ON builds (state);
+CREATE INDEX ix_devices_worker_id ON devices (worker_id);
+CREATE INDEX ix_errands_after_id ON errands (after_id);
+CREATE INDEX ix_errands_open ON errands (kind) WHERE done < wanted;
+CREATE INDEX ix_heads_commit ON heads ("commit");
+CREATE INDEX ix_heads_pr ON heads (pr);
+CREATE INDEX ix_heads_run_id ON heads (run_id);
+CREATE INDEX ix_spans_run_id ON spans (run_id);
+CREATE INDEX ix_suite_groups_run_id ON suite_groups (run_id);
+CREATE INDEX ix_suite_groups_suite ON suite_groups (suite);
+CREATE INDEX ix_leases_run_id ON leases (run_id);
+CREATE INDEX ix_leases_worker_id ON leases (worker_id);
+CREATE INDEX ix_queues_group_id ON queues (group_id);
+CREATE INDEX ix_queues_run_id ON queues (run_id);
+CREATE INDEX ix_batches_lease_id ON batches (lease_id);
+CREATE INDEX ix_batches_queue_id ON batches (queue_id);
+CREATE INDEX ix_batches_waiting ON batches (run_id, breadth, rank) WHERE lease_id IS NULL;
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('kinds',1);
+INSERT INTO "sqlite_sequence" VALUES('runs',2);
+INSERT INTO "sqlite_sequence" VALUES('queues',8);
+INSERT INTO "sqlite_sequence" VALUES('leases',3);
+COMMIT;
