@@ -11,6 +11,7 @@ import zipfile
 import zlib
 
 LFS_POINTER = "a git LFS pointer"
+ENCRYPTED = "encrypted by git-crypt"
 TEXT = "text"
 
 _SAMPLE_BYTES = 1 << 16
@@ -18,7 +19,7 @@ _SIGNATURES = {
     re.compile(pattern, re.DOTALL): kind
     for pattern, kind in {
         rb"version https://git-lfs\.github\.com/spec/v1\r?\n": LFS_POINTER,
-        rb"\0GITCRYPT\0": "encrypted by git-crypt",
+        rb"\0GITCRYPT\0": ENCRYPTED,
         rb"\x80.\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19": "a PyTorch file",
         rb'.{4}\0{4}\{\s*"[^"\0]{1,999}"\s*:\s*\{\s*"': "a safetensors file",
         rb"GGUF[\x01-\x03]\0\0\0": "a GGUF file",
@@ -34,16 +35,18 @@ _NUMBER = r"[-+]?(?:\d++\.?+\d*+|\.\d++|nan|inf)(?:e[-+]?\d++)?"
 _NUMBERS = re.compile(rf"[\s\[]*+(?:{_NUMBER}(?:[\s,;\[\]]++|\Z))++", re.IGNORECASE)
 _JSON = re.compile(r'\s*+(?:\[\s*+)*+\{\s*+"[^"\n]*+"\s*+:')
 _TAP = re.compile(r"^(?:TAP version \d+|1\.\.\d+|(?:not )?ok \d+)\b", re.MULTILINE)
-_LEAST_PROSE_CHARS = 16
-_LEAST_PROSE_ALPHABET = 8
+_LEAST_NUMBERS, _LEAST_PROSE = (8, 3), (32, 8)
+"""Characters, and different characters. Fewer could be raw numbers that are printable by chance."""
 
 
 def kind_of(content: bytes) -> str | None:
     """What follows "it is". None for bytes of no known kind."""
-    for signature, kind in _SIGNATURES.items():
-        if signature.match(content):
-            return kind
-    return _archive(content) or _gzip(content) or _pickle(content) or _text(content)
+    return kind_by_start(content) or _archive(content) or _gzip(content) or _pickle(content) or _text(content)
+
+
+def kind_by_start(start: bytes) -> str | None:
+    """Only the kinds whose signatures are too long to come about by chance."""
+    return next((kind for signature, kind in _SIGNATURES.items() if signature.match(start)), None)
 
 
 def _archive(content: bytes) -> str | None:
@@ -89,10 +92,9 @@ def _text(content: bytes) -> str | None:
         return None
     if _JSON.match(text):
         return "JSON"
-    alphabet = set(text)
-    if len(alphabet) > 2 and not text.isdigit() and _NUMBERS.fullmatch(text):
-        return TEXT
     if _TAP.search(text):
         return "TAP"
-    is_varied = len(text) >= _LEAST_PROSE_CHARS and len(alphabet) >= _LEAST_PROSE_ALPHABET
-    return TEXT if is_varied and not alphabet.isdisjoint(" ,\n") else None
+    is_numbers = not text.isdigit() and _NUMBERS.fullmatch(text)
+    least_chars, least_alphabet = _LEAST_NUMBERS if is_numbers else _LEAST_PROSE
+    is_enough = (len(text) >= least_chars or text.endswith("\n")) and len(set(text)) >= least_alphabet
+    return TEXT if is_enough and (is_numbers or re.search("[ ,\n]", text)) else None
