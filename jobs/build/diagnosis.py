@@ -4,8 +4,6 @@ import re
 from collections.abc import Mapping
 from itertools import takewhile
 
-from jobs.build.errors import BuildError, LackingError
-
 _WINDOW_BYTES = 4096
 _EXCERPT_LINES = 8
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
@@ -15,18 +13,13 @@ _ERROR = re.compile(
     re.MULTILINE,
 )
 _BUILD_TOOL_CHATTER = re.compile(r"\[ *\d+[/%]|ninja: |g?make(\[\d+\])?: |FAILED: |-- ")
-_LACKING = {
-    r"Could not use disabled (build )?preset": "the preset's condition is false on this builder",
-    r"No CMAKE_\w+_COMPILER could be found|Could not find compiler set in"
-    r"|CMAKE_\w+_COMPILER: .+ is not a full path": "this builder lacks the compiler",
-    r"unable to find a build program": "this builder lacks the build program of the preset's generator",
-}
-_TOO_OLD = {
-    "cmake": r'CMake \S+ or higher is required|Unrecognized "version" field|version too new'
-    r'|Policy "CMP\d+" is not known',
-    "glslc": r"extension not supported: GL_"
-    r"|glslc: error: (invalid value '\S+' in '--target-|unknown argument)",
-}
+_CMAKE_TOO_OLD = (
+    r'CMake \S+ or higher is required|Unrecognized "version"|version too new'
+    r'|Policy "CMP\d+" is not known'
+)
+_UNKNOWN_TO_GLSLC = (
+    r"extension not supported: |glslc: error: (invalid value '\S+' in '--target-|unknown argument)"
+)
 
 
 class Excerpt:
@@ -54,19 +47,17 @@ class Excerpt:
         return "\n".join([lines[0], *context])
 
 
-def diagnose(message: str, tools: Mapping[str, str | None]) -> BuildError | LackingError:
-    """Whose fault `message` is. `tools` describes each usual tool, with None for those that are absent."""
+def explain(message: str, tools: Mapping[str, str | None]) -> str:
+    """`message` with a hint, which changes no outcome. `tools` describes each usual tool that is present."""
     text = " ".join(message.split())  # CMake wraps its messages.
-    for pattern, reason in _LACKING.items():
-        if re.search(pattern, text):
-            return LackingError(f"{reason}:\n{message}")
+    if re.search(_CMAKE_TOO_OLD, text):
+        remedy = "install a newer one, or point tools.cmake at one"
+        return f"{tools.get('cmake') or 'cmake'} is too old for this project; {remedy}:\n{message}"
+    if re.search(_UNKNOWN_TO_GLSLC, text):
+        glslc = tools.get("glslc") or "glslc"
+        return f"{message}\nCheck the spelling. If it is right, set tools.glslc to one newer than {glslc}."
     for name in (name for name, found in tools.items() if not found):
         word = rf"(?<![\w./-]){re.escape(name)}(?![\w./+-])"
-        missing = rf"{word}:? (command |was )?(not found|No such file)|not find [^.]*{word}"
-        if re.search(missing, text, re.IGNORECASE):
-            return LackingError(f"this builder lacks {name}; install it, or set tools.{name}:\n{message}")
-    for name, pattern in _TOO_OLD.items():
-        if re.search(pattern, text):
-            remedy = f"install a newer one, or point tools.{name} at one"
-            return BuildError(f"{tools.get(name) or name} is too old for this project; {remedy}:\n{message}")
-    return BuildError(message)
+        if re.search(rf"{word}:? (command |was )?(not found|No such file)|not find [^.]*{word}", text, re.I):
+            return f"{message}\nThis builder lacks {name}; install it, or set tools.{name}."
+    return message

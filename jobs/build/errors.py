@@ -1,6 +1,10 @@
-"""The two ways in which a build ends without a bundle."""
+"""The ways in which a build ends without a bundle."""
 
 from jobs.errors import TestrackError, ToolError
+
+# The server keeps only the reason for which a builder declined, and knows these two kinds by their start.
+BUILDER_FAILED = "the builder failed"
+CONDITION_IS_FALSE = "the preset's condition is false on this builder"
 
 
 class BuildError(TestrackError):
@@ -10,4 +14,11 @@ class BuildError(TestrackError):
 
 
 class LackingError(ToolError):
-    """This builder lacks something that another may have."""
+    """A check before the first step found that this builder lacks something that another may have."""
+
+
+class BreakdownError(ToolError):
+    """The builder failed a build that had started. Another may try, but the build is never just skipped."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{BUILDER_FAILED}: {cause}")

@@ -59,6 +59,16 @@ class Folder:
         for folder in sorted(folders_of(names)):
             make_folder(self.root / folder)
 
+    def write(self, name: str, content: bytes) -> None:
+        self.make_parents([name])
+        erase(self.root / name)
+        (self.root / name).write_bytes(content)
+
+    def signatures(self, paths: Iterable[str]) -> dict[str, str]:
+        """Of what lies at or under `paths`."""
+        found = (name for path in paths if self._reaches(path) for name in entries(self.root, path))
+        return {name: self._signature(name) for name in found}
+
     def _reaches(self, name: str) -> bool:
         return all(_is_folder(self.root / parent) for parent in parents(name))
 
@@ -72,8 +82,7 @@ class Folder:
 
     def clear(self, paths: Iterable[str], keep: Collection[str]) -> set[str]:
         """Remove what lies at or under `paths`, and say what that was."""
-        found = {name for path in paths if self._reaches(path) for name in entries(self.root, path)}
-        removed = found.difference(keep)
+        removed = self.signatures(paths).keys() - set(keep)
         for name in removed:
             self.remove(name)
         return removed

@@ -12,12 +12,23 @@ from pathlib import Path
 
 from jobs.blobs import BlobStore
 from jobs.build.errors import LackingError
-from jobs.build.platforms import COMPILER_VARIABLES, NDK_VARIABLES, check_platform, toolchain_files
-from jobs.build.presets import Macros, Stage, names_read, read_stage
+from jobs.build.platforms import (
+    NDK_VARIABLES,
+    NO_NDK,
+    check_platform,
+    has_ndk,
+    named_compilers,
+    ndk_folders,
+    toolchain_files,
+)
+from jobs.build.preset_files import find_preset_files
+from jobs.build.probe import Probe, scratch_copy
 from jobs.build.shell import CANNOT_RUN, Shell
+from jobs.build.shims import search_path
+from jobs.build.stages import Stage, expand, names_read, plain_stage, with_preset
 from jobs.bundle import Bundle
 from jobs.log import CappedLog
-from jobs.spec.job import Build
+from jobs.spec.job import Build, CMakeStage
 
 _KEYED = (
     *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH"),
@@ -30,7 +41,7 @@ _HARMLESS = (
 _SECRET_PREFIXES = ("TESTRACK_", "CELERY_")
 _USUAL_TOOLS = ("cmake", "glslc", "cc", "c++", "gcc", "g++", "clang", "clang++", "ninja", "make")
 # A wrapper script stays the same when the tool behind it changes, so these are also asked.
-_ASKED_FOR_VERSION = ("cmake", "glslc", "cc", "c++", *COMPILER_VARIABLES)
+_ASKED_FOR_VERSION = ("cmake", "glslc", "cc", "c++")
 _VERSION_LIMIT_BYTES = 4096
 
 
@@ -53,29 +64,90 @@ class Plan:
 def make_plan(build: Build, source: Bundle, blobs: BlobStore, root: Path, shell: Shell) -> Plan:
     """Needs no folder: `root` is where the source would lie."""
     own = {name: value for name, value in os.environ.items() if not name.startswith(_SECRET_PREFIXES)}
-    given = {name: Macros({"sourceDir": str(root)}, own).expand(value) for name, value in build.env.items()}
-    stages = tuple(read_stage(stage, source, blobs, root, own | given) for stage in build.cmake)
-    read = names_read(json.dumps(build.env)).union(*(stage.reads for stage in stages))
+    given = {name: expand(value, root, own) for name, value in build.env.items()}
+    presets = {
+        each.directory: find_preset_files(each.directory, source, blobs)
+        for each in build.cmake
+        if each.preset
+    }
+    texts = [content.decode(errors="replace") for files in presets.values() for content in files.values()]
+    texts += [*build.env.values(), *(text for each in build.cmake for text in each.defines.values())]
+    read = {name for text in texts for name in names_read(text)}
     keyed = {name: own[name] for name in {*_KEYED, *read} - {*_HARMLESS} if name in own}
     harmless = {name: own[name] for name in _HARMLESS if name in own}
     defaults = {"PATH": os.defpath, "LANG": "C.UTF-8", "CMAKE_BUILD_PARALLEL_LEVEL": str(os.cpu_count())}
     env = defaults | harmless | keyed | given
+    shell = replace(shell, env=env)
+
+    paths = _find_tools(build, env, root, source)
+    external = {name: path for name, path in paths.items() if path and not path.is_relative_to(root)}
+    asked = {name: external[name] for name in _ASKED_FOR_VERSION if name in external}
+    versions = _versions(asked, shell, needed=_needed(build))
+    tools = {name: _describe(name, path, versions.get(name, "")) for name, path in paths.items()}
+    env = env | {
+        "PATH": search_path(root.parent, build.tools, env["PATH"]),
+        "GIT_CEILING_DIRECTORIES": str(root.parent),
+    }
+
+    reader = _StageReader(source, blobs, root, presets, paths.get("cmake") or Path("cmake"), tools)
+    stages = tuple(reader.read(each, replace(shell, env=env)) for each in build.cmake)
+    if (build.platform or "").startswith("android") and read & {*NDK_VARIABLES} and not has_ndk(env):
+        # `read` covers every preset in the files. These stages use an NDK if one would change them.
+        with_ndk = replace(shell, env=env | {name: f"/{name}" for name in NDK_VARIABLES if name not in given})
+        if stages != tuple(reader.read(each, with_ndk) for each in build.cmake):
+            raise LackingError(NO_NDK)
     check_platform(build, stages, env, root)
 
-    paths = _find_tools(build, stages, env, root, source)
-    external = {name: path for name, path in paths.items() if path and not path.is_relative_to(root)}
-    versions = _versions(external, replace(shell, env=env), needed=_needed(build))
-    ndks = [Path(env[name], "source.properties") for name in NDK_VARIABLES if env.get(name)]
-    stamps = [_stamp(path) for path in (*external.values(), *ndks, *toolchain_files(stages, root))]
+    compilers = named_compilers(build, stages, env, root)
+    releases = _versions({str(path): path for path in compilers}, shell, needed=())
+    ndks = [folder / "source.properties" for folder in ndk_folders(stages, env)]
+    stamps = [
+        _stamp(path) for path in (*external.values(), *compilers, *ndks, *toolchain_files(stages, env, root))
+    ]
     recipe = build.model_dump(exclude={"required", "timeout"})
+    settings = [_portable(stage, root) for stage in stages]
     return Plan(
         build=build,
         stages=stages,
         env=env,
         programs={name: str(paths[name]) for name in build.tools},
-        tools={name: _describe(name, path, versions.get(name, "")) for name, path in paths.items()},
-        setup=_digest([recipe, keyed, versions, stamps, os.uname().machine]),
+        tools=tools,
+        setup=_digest([recipe, keyed, settings, versions, [*releases.values()], stamps, os.uname().machine]),
     )
+
+
+@dataclass(frozen=True)
+class _StageReader:
+    source: Bundle
+    blobs: BlobStore
+    root: Path
+    presets: Mapping[str, Mapping[str, bytes]]
+    """The preset files, by the directory of their stage."""
+    cmake: Path
+    tools: Mapping[str, str | None]
+
+    def read(self, spec: CMakeStage, shell: Shell) -> Stage:
+        stage = plain_stage(spec, self.root, shell.env)
+        if not spec.preset:
+            return stage
+        files = self.presets[spec.directory]
+        part = Bundle(files={name: self.source.files[name] for name in files}, links=self.source.links)
+        needed = self.source if self.cmake.is_relative_to(self.root) else part
+        with scratch_copy(needed, self.root.name, self.blobs, shell) as copy:
+            probe = Probe(shell, self.cmake, copy, self.root.parent, spec.directory, files)
+            return with_preset(stage, spec.preset, probe, self.tools)
+
+
+def _portable(stage: Stage, root: Path) -> list[list[str]]:
+    """What a preset sets, which may come from outside the source, in words that fit any build folder."""
+    environment = {name: value for name, value in stage.environment.items() if name not in _HARMLESS}
+    return [
+        sorted(
+            f"{name}={value}".replace(str(root), "<root>").replace(str(root.parent), "<work>")
+            for name, value in each.items()
+        )
+        for each in (stage.variables, environment)
+    ]
 
 
 def _needed(build: Build) -> list[str]:
@@ -89,9 +161,7 @@ def _needed(build: Build) -> list[str]:
     ]
 
 
-def _find_tools(
-    build: Build, stages: Sequence[Stage], env: Mapping[str, str], root: Path, source: Bundle
-) -> dict[str, Path | None]:
+def _find_tools(build: Build, env: Mapping[str, str], root: Path, source: Bundle) -> dict[str, Path | None]:
     def find(word: str) -> Path | None:
         word = os.path.expanduser(word)  # noqa: PTH111 (a Path would lose a leading "./")
         if "/" in word and not word.startswith("/"):
@@ -100,12 +170,9 @@ def _find_tools(
         found = shutil.which(word, path=env["PATH"])
         return Path(found).absolute() if found else None
 
-    settings = [env, *(stage.environment for stage in stages), *(stage.variables for stage in stages)]
-    compilers = {name: each[name] for each in settings for name in COMPILER_VARIABLES if each.get(name)}
     words = {name: name for name in _needed(build)}
     if build.cmake or build.command:
         words |= {name: name for name in _USUAL_TOOLS}
-        words |= {name: value.partition(" ")[0] for name, value in compilers.items()}
     paths = {name: find(word) for name, word in sorted((words | build.tools).items())}
     for name in _needed(build):
         if name in build.tools and not paths[name]:
@@ -125,9 +192,8 @@ def _versions(paths: Mapping[str, Path], shell: Shell, needed: Sequence[str]) ->
             raise LackingError(f"{name} at {paths[name]} does not run on this builder: {text}")
         return text
 
-    names = [name for name in _ASKED_FOR_VERSION if name in paths]
     with ThreadPoolExecutor() as pool:
-        return dict(zip(names, pool.map(ask, names), strict=True))
+        return dict(zip(paths, pool.map(ask, paths), strict=True))
 
 
 def _describe(name: str, path: Path | None, version: str) -> str | None:

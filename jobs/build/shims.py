@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from jobs.build.folder import erase
@@ -14,10 +14,15 @@ own={own}:
 case $PATH in *"$own"*) PATH=${{PATH%%"$own"*}}${{PATH#*"$own"}} ;; esac
 exec {program} "$@"
 """
+_FOLDER = ".tools"
 
 
-def place_tools(folder: Path, programs: Mapping[str, str]) -> list[str]:
-    """The folders to put first on PATH."""
+def search_path(work: Path, names: Iterable[str], path: str) -> str:
+    return os.pathsep.join([*(str(work / _FOLDER / name) for name in names), path])
+
+
+def place_tools(work: Path, programs: Mapping[str, str]) -> None:
+    folder = work / _FOLDER
     erase(folder)
     for name, program in programs.items():
         shim = folder / name / name
@@ -26,4 +31,3 @@ def place_tools(folder: Path, programs: Mapping[str, str]) -> list[str]:
         shim.write_bytes(os.fsencode(script))
         shim.chmod(0o755)
         os.utime(shim, (1, 1))  # A tool that looked new would have everything compiled again.
-    return [str(folder / name) for name in programs]

@@ -2,17 +2,18 @@
 
 import os
 import posixpath
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from jobs.blobs import BlobStore
-from jobs.build.errors import BuildError, LackingError
+from jobs.build.cmake import BuildTree, build_stage
+from jobs.build.errors import BuildError
 from jobs.build.folder import Folder, Placed, contents, erase, make_folder
 from jobs.build.plan import Plan
-from jobs.build.presets import Stage
 from jobs.build.shaders import Compiled, ShaderCompiler, find_modules
 from jobs.build.shell import Shell, kill_strays
 from jobs.build.shims import place_tools
@@ -28,6 +29,17 @@ _CODE_SUFFIXES = {
     *(".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".inc", ".inl", ".S"),
     *(".glsl", ".glslh", ".comp", ".vert", ".frag"),
 }
+# Their exit status accounts for their targets. A script's does not.
+_BUILD_TOOLS = {"make", "gmake", "ninja", "cmake", "meson", "bazel", "buck2", "cargo", "ndk-build"}
+# CMake, make or the linker misread other characters in a path. Names with a leading dot are Testrack's.
+_PLAIN_NAME = re.compile(r"\w([\w.+@ -]*[\w.+@-])?")
+_NAME_LIMIT_BYTES = 128
+
+
+def folder_name(source_name: str) -> str:
+    """What the copy of a source is called. The name comes from whoever submits the job."""
+    is_plain = _PLAIN_NAME.fullmatch(source_name) and len(source_name.encode()) <= _NAME_LIMIT_BYTES
+    return source_name if is_plain else "source"
 
 
 class _State(BaseModel):
@@ -40,6 +52,8 @@ class _State(BaseModel):
     shaders: dict[str, Compiled] = {}
     cleared: set[str] = set()
     """Outputs that were removed for the build to make again."""
+    scripted: set[str] = set()
+    """Outputs that a script wrote."""
     bundles: dict[str, str] = {}
     """The last build's key and bundle, if it succeeded."""
 
@@ -47,10 +61,10 @@ class _State(BaseModel):
 class Slot:
     """Steps may write under `work`; what Testrack relies on lies beside it."""
 
-    def __init__(self, path: Path, blobs: BlobStore) -> None:
+    def __init__(self, path: Path, source_name: str, blobs: BlobStore) -> None:
         self.path = path
         self.work = path / "work"
-        self.root = self.work / "source"
+        self.root = self.work / folder_name(source_name)
         self._blobs = blobs
         self._state_file = path / "state.json"
 
@@ -67,6 +81,11 @@ class Slot:
             return None
         return None if self._blobs.missing(self._blobs.bundle(bundle).digests()) else bundle
 
+    def discard(self) -> None:
+        """For a folder whose files may be cut short. It also gives a full disk some room."""
+        self._state_file.unlink(missing_ok=True)
+        erase(self.work)
+
     def build(self, plan: Plan, key: str, source: Bundle, shell: Shell, log: CappedLog) -> str:
         """The digest of the outputs."""
         state = self._recall()
@@ -78,12 +97,11 @@ class Slot:
             state = _State(setup=plan.setup)
         steps = Steps(plan, self._equip(plan, shell), self.root, log)
         try:
-            self._update(steps, source, state)
+            trees = self._update(steps, source, state)
             lost = [name for name in state.cleared if not os.path.lexists(self.root / name)]
-            bundle = None if lost else self._blobs.put_bundle(self._collect(steps))
-        except (BuildError, LackingError):
-            if not steps.was_killed:
-                write_whole(self._state_file, state.model_dump_json())
+            bundle = None if lost else self._blobs.put_bundle(self._collect(steps, trees))
+        except BuildError:
+            write_whole(self._state_file, state.model_dump_json())
             raise
         if not bundle:
             # Either its target is gone, or a stamp file says that it need not be made again.
@@ -96,49 +114,56 @@ class Slot:
     def _equip(self, plan: Plan, shell: Shell) -> Shell:
         self.path.mkdir(exist_ok=True)
         make_folder(self.work)
-        path = os.pathsep.join([*place_tools(self.work / "tools", plan.programs), plan.env["PATH"]])
-        env = plan.env | {"PATH": path, "GIT_CEILING_DIRECTORIES": str(self.work)}
-        return replace(shell, env=env, writable=self.work)
+        place_tools(self.work, plan.programs)
+        return replace(shell, env=plan.env, writable=self.work)
 
-    def _update(self, steps: Steps, source: Bundle, state: _State) -> None:
+    def _update(self, steps: Steps, source: Bundle, state: _State) -> list[BuildTree]:
         may_keep_outputs = state.bundles and _only_code_changed(state.placed, source)
         state.bundles = {}
         make_folder(self.root)
         state.placed = Folder(self.root).sync(source, state.placed, self._blobs, steps.shell.watch)
         if may_keep_outputs:
-            self._follow(steps, source, state)
+            # A script can fail in silence, and so leave its last output in place.
+            state.cleared |= Folder(self.root).clear(state.scripted, keep={*state.placed, *state.shaders})
+            trees = self._follow(steps, source, state)
             if not steps.ignored_error:
-                return
+                return trees
             steps.note("a step went on after an error, so an old output may have stayed; making them again")
         self._clear_outputs(steps.plan, state)
-        self._follow(steps, source, state)
+        return self._follow(steps, source, state)
 
     def _clear_outputs(self, plan: Plan, state: _State) -> None:
         state.cleared |= Folder(self.root).clear(plan.build.outputs, keep={*state.placed, *state.shaders})
         for stage in plan.stages:
             # The cache would keep an option's old default, and a variable that the preset has dropped.
-            cache = self._binary_dir(stage) / "CMakeCache.txt"
+            cache = stage.binary_dir / "CMakeCache.txt"
             Folder(self.work).remove(str(cache.relative_to(self.work)))
 
-    def _follow(self, steps: Steps, source: Bundle, state: _State) -> None:
+    def _follow(self, steps: Steps, source: Bundle, state: _State) -> list[BuildTree]:
         build = steps.plan.build
         try:
             if build.shaders:
                 modules = find_modules(build.shaders, source, self._blobs)
                 ShaderCompiler(build.shaders, state.placed, steps).update(modules, state.shaders)
-            for stage in steps.plan.stages:
-                steps.cmake(stage, self._binary_dir(stage))
+            trees = [build_stage(stage, steps) for stage in steps.plan.stages]
             if build.command:
-                steps.run(build.command, self.root)
+                state.scripted = self._run_command(steps)
+            return trees
         finally:
             kill_strays(self.work)
 
-    def _binary_dir(self, stage: Stage) -> Path:
-        if stage.binary_dir and stage.binary_dir.is_relative_to(self.work):
-            return stage.binary_dir
-        return stage.directory / "build"
+    def _run_command(self, steps: Steps) -> set[str]:
+        """The outputs that it wrote, if it is a script."""
+        build, folder = steps.plan.build, Folder(self.root)
+        watched = () if posixpath.basename(build.command[0]) in _BUILD_TOOLS else build.outputs
+        before = folder.signatures(watched)
+        steps.run(build.command, self.root)
+        return {name for name, now in folder.signatures(watched).items() if now != before.get(name)}
 
-    def _collect(self, steps: Steps) -> Bundle:
+    def _collect(self, steps: Steps, trees: Sequence[BuildTree]) -> Bundle:
+        for tree in trees:
+            configuration = f" ({tree.configuration})" if tree.configuration else ""
+            steps.note(f"CMake built in {os.path.relpath(tree.folder, self.root)}{configuration}")
         files: dict[str, Path] = {}
         try:
             for output in steps.plan.build.outputs:

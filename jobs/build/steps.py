@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobs.build.diagnosis import Excerpt, diagnose
+from jobs.build.diagnosis import Excerpt, explain
+from jobs.build.errors import BreakdownError, BuildError
 from jobs.build.plan import Plan
-from jobs.build.presets import Stage
 from jobs.build.shell import Shell
 from jobs.log import CappedLog
 
@@ -21,7 +21,6 @@ class Steps:
     shell: Shell
     root: Path
     log: CappedLog
-    was_killed: bool = False
     ignored_error: str = ""
     """What a step printed before it exited 0, as a script without `set -e` does."""
 
@@ -44,17 +43,9 @@ class Steps:
             if excerpt.has_error:
                 self.ignored_error = text
             return
-        self.was_killed = status in _KILLED
+        if status in _KILLED:
+            name = signal.Signals(abs(status) % 128).name
+            raise BreakdownError(f"{program} was killed from outside by {name}, as when memory runs out")
         ending = f"exited with status {status}" if status > 0 else f"was killed by signal {-status}"
         message = text if excerpt.has_error else f"{program} {ending}\n{text}"
-        raise diagnose(message.strip(), self.plan.tools)
-
-    def cmake(self, stage: Stage, binary_dir: Path) -> None:
-        defines = (f"-D{name}={value}" for name, value in stage.defines.items())
-        configure = ["cmake", "-S", str(stage.directory), "-B", str(binary_dir)]
-        self.run([*configure, f"--preset={stage.configure_preset}", *defines], self.root)
-        targets = ["--target", *stage.targets] if stage.targets else []
-        if stage.build_preset and binary_dir == stage.binary_dir:
-            self.run(["cmake", "--build", f"--preset={stage.build_preset}", *targets], stage.directory)
-        else:
-            self.run(["cmake", "--build", str(binary_dir), *targets], self.root, stage.environment)
+        raise BuildError(explain(message.strip(), self.plan.tools))

@@ -22,15 +22,23 @@ class OverdueError(ToolError):
 
 
 class Watch:
-    """The time that `activity` may take, counted from now."""
+    """The time that `activity` may take, counted from now. `sample` is called at every check."""
 
-    def __init__(self, activity: str, timeout_s: float, stopped: Stopped = lambda: False) -> None:
+    def __init__(
+        self,
+        activity: str,
+        timeout_s: float,
+        stopped: Stopped = lambda: False,
+        sample: Callable[[], None] = lambda: None,
+    ) -> None:
         self._activity = activity
         self._timeout_s = timeout_s
         self._stopped = stopped
+        self._sample = sample
         self._started = time.monotonic()
 
     def check(self) -> None:
+        self._sample()
         if self._stopped():
             raise StoppedError(f"{self._activity} was stopped")
         if time.monotonic() - self._started > self._timeout_s:

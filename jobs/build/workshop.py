@@ -1,6 +1,7 @@
 """A builder's side of a lease: checkouts and builds."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -11,13 +12,14 @@ from filelock import Timeout
 from jobs.blobs import BlobStore
 from jobs.build.checkout import checkout
 from jobs.build.clones import local_path
-from jobs.build.errors import BuildError, LackingError
+from jobs.build.errors import BreakdownError, BuildError, LackingError
 from jobs.build.folder import erase
 from jobs.build.plan import Plan, make_plan
 from jobs.build.sandbox import Sandbox
 from jobs.build.shell import Shell
-from jobs.build.slot import Slot
+from jobs.build.slot import Slot, folder_name
 from jobs.build.storing import name_for
+from jobs.build.strain import FULL_DISK, Strain, full_disk
 from jobs.build.watch import OverdueError, Stopped, Watch, lock_of
 from jobs.errors import InputError, StoppedError, ToolError
 from jobs.log import CappedLog
@@ -27,6 +29,8 @@ from jobs.wire.work import TRUSTED, BuildWork, CheckoutWork
 _DAY_S = 24 * 3600
 _IDLE_FOLDER_S = 14 * _DAY_S
 _PROBE_TIMEOUT_S = 60
+_FOLDERS_PER_SLOT = 3
+"""CMake cannot move a build, so each name of the source has a folder. CI may make up a name for every run."""
 
 Cached = Callable[[str], str | None]
 
@@ -44,15 +48,19 @@ class Workshop:
 
         Work that was stopped is declined, since it says nothing about the source.
         """
-        if isinstance(work, CheckoutWork):
-            return self._check_out(work, stopped)
         log = CappedLog()
         try:
+            if isinstance(work, CheckoutWork):
+                return self._check_out(work, stopped)
             return self._build(work, cached, stopped, log)
         except BuildError as error:
             return BuildFailed(message=str(error), log=log.value())
-        except (LackingError, OverdueError, StoppedError) as error:
+        except (LackingError, BreakdownError, OverdueError, StoppedError) as error:
             return Declined(reason=str(error))
+        except OSError as error:
+            if error.errno not in FULL_DISK:
+                raise
+            return Declined(reason=str(full_disk(error.filename or self._home)))
 
     def check_sandbox(self) -> None:
         """Or a sandbox that cannot start would look like a broken build."""
@@ -76,9 +84,10 @@ class Workshop:
         return result
 
     def _build(self, work: BuildWork, cached: Cached, stopped: Stopped, log: CappedLog) -> Built:
-        slot = Slot(self._home / "builds" / name_for(work.trust, work.slot), self._blobs)
+        folder = f"{name_for(work.trust, work.slot)}-{name_for(folder_name(work.source_name))}"
+        slot = Slot(self._home / "builds" / folder, work.source_name, self._blobs)
         source = self._blobs.bundle(work.source)
-        watch = Watch("asking the tools for their versions", _PROBE_TIMEOUT_S, stopped)
+        watch = Watch("asking the tools about the recipe", _PROBE_TIMEOUT_S, stopped)
         probing = Shell(watch, self._sandbox, {})
         self.check_sandbox()
         plan = make_plan(work.build, source, self._blobs, slot.root, probing)
@@ -89,11 +98,16 @@ class Workshop:
                 return hit
             key = plan.key(work.source, work.trust)
             known = slot.last_bundle(key)
-            shell = replace(probing, watch=Watch("the build", work.build.timeout, stopped))
+            strain = Strain(slot.path.parent)
+            shell = replace(probing, watch=Watch("the build", work.build.timeout, stopped, strain.sample))
             try:
-                bundle = known or slot.build(plan, key, source, shell, log)
+                with strain.judging():
+                    bundle = known or slot.build(plan, key, source, shell, log)
             except OverdueError as error:
                 raise BuildError(f"{error}; raise its timeout if it needs longer") from error
+            except (BreakdownError, OSError):
+                slot.discard()
+                raise
             self._publish(bundle)
         self._remove_idle_folders()
         return Built(key=key, bundle=bundle, cached=bool(known), log=log.value())
@@ -102,11 +116,17 @@ class Workshop:
         self._blobs.publish([*self._blobs.bundle(bundle).digests(), bundle])
 
     def _remove_idle_folders(self) -> None:
+        used_at = {}
         for folder in filter(Path.is_dir, (self._home / "builds").iterdir()):
-            with suppress(Timeout, FileNotFoundError):
-                if time.time() - folder.stat().st_mtime > _IDLE_FOLDER_S:
-                    with lock_of(folder).acquire(blocking=False):
-                        erase(folder)
+            with suppress(FileNotFoundError):
+                used_at[folder] = folder.stat().st_mtime
+        of_slot: Counter[str] = Counter()
+        for folder in sorted(used_at, key=used_at.__getitem__, reverse=True):
+            slot = folder.name.partition("-")[0]
+            of_slot[slot] += 1
+            if of_slot[slot] > _FOLDERS_PER_SLOT or time.time() - used_at[folder] > _IDLE_FOLDER_S:
+                with suppress(Timeout), lock_of(folder).acquire(blocking=False):
+                    erase(folder)
 
 
 def _look_up(work: BuildWork, plan: Plan, cached: Cached) -> Built | None:

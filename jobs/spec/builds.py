@@ -1,10 +1,10 @@
 """Where a job's source is, and how it is built."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from jobs.spec.section import Section, refuse
+from jobs.spec.section import Section, folded, refuse
 from jobs.spec.values import (
     Arguments,
     Command,
@@ -33,10 +33,12 @@ class GitRemote(Section):
 
 
 class CMakeStage(Section):
-    """Configures and builds one CMake preset."""
+    """Configures and builds one CMake project."""
 
-    preset: _NotAnOption = Field(description="The name of a configure preset.")
-    directory: RelativePath = Field(default=".", description="The folder that holds CMakePresets.json.")
+    preset: _NotAnOption | None = Field(
+        default=None, description="A configure or build preset. Without one, it builds in `build`."
+    )
+    directory: RelativePath = Field(default=".", description="The folder that holds CMakeLists.txt.")
     defines: dict[Word, Text] = Field(default={}, description="Cache variables, passed with -D.")
     targets: Many[_NotAnOption] = Field(default=(), description="What to build; by default, everything.")
 
@@ -71,6 +73,17 @@ class Build(Section):
         default=False, description="Fail, and do not skip, where the toolchain or the devices are absent."
     )
     timeout: Duration = Field(default=7200.0, description="The limit for the whole build.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_cmake(cls, given: Any) -> Any:
+        """Beside another recipe, `cmake:` without a value is absent, as any such key is."""
+        if not isinstance(given, dict):
+            return given
+        values = {folded(str(key)): value for key, value in given.items()}
+        if any(values.get(recipe) is not None for recipe in ("shaders", "cmake", "command")):
+            return given
+        return {key: {} if folded(str(key)) == "cmake" else value for key, value in given.items()}
 
     @field_validator("outputs")
     @classmethod

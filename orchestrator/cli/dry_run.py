@@ -46,7 +46,10 @@ def _explain_build(
 
 def _recipes(build: Build) -> str:
     recipes = ["shader library"] if build.shaders else []
-    recipes += [" ".join(["cmake preset", stage.preset, *stage.targets]) for stage in build.cmake]
+    for stage in build.cmake:
+        recipes.append(
+            " ".join([f"cmake preset {stage.preset}" if stage.preset else "cmake", *stage.targets])
+        )
     recipes += [" ".join(build.command)] if build.command else []
     return f"{build.platform or 'any platform'}; {', then '.join(recipes)}"
 

@@ -2,16 +2,21 @@
 
 from sqlalchemy import select
 
+from jobs.build.errors import BUILDER_FAILED, CONDITION_IS_FALSE
 from jobs.wire.events import BuildFailed, Built, CheckedOut, Declined
 from jobs.wire.work import TRUSTED, BuildWork, CheckoutWork
 from orchestrator.messages.runs import Blame, BuildState
 from orchestrator.runs.problems import note
+from orchestrator.scheduling.eligibility import fits
+from orchestrator.scheduling.passes import takers
+from orchestrator.store import roster
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import Build, Run
 from orchestrator.store.schema.work import Worker
 
 CHECKOUT = "(checkout)"
 _MOST_LOSSES = 5
+_MOST_DEVICES_NAMED = 10
 
 
 def enqueue(db: Transaction, run: Run, name: str, work: CheckoutWork | BuildWork) -> Build:
@@ -96,12 +101,44 @@ def supervise(db: Transaction, run: Run) -> list[str]:
     waits = []
     for build in queued:
         if online and online <= build.declined.keys():
-            skip(db, build, "; ".join(dict.fromkeys(build.declined.values())))
+            _skip_declined(db, build)
         elif not online and db.now - build.queued_at > run.submission.job.queue_timeout:
             _abandon(db, build, "no builder came within the job's queue_timeout")
         else:
             waits.append(f'build "{build.name}" waits for ' + ("a free builder" if online else "a builder"))
     return waits
+
+
+def _skip_declined(db: Transaction, build: Build) -> None:
+    """An error if devices lose tests by it or a builder broke down, unless the project itself opts out."""
+    reasons = list(dict.fromkeys(build.declined.values()))
+    losers = _losers(db, build)
+    names = sorted({name for devices in losers.values() for name in devices})
+    if len(names) > _MOST_DEVICES_NAMED:
+        names[_MOST_DEVICES_NAMED:] = [f"{len(names) - _MOST_DEVICES_NAMED} more"]
+    loss = [f"its tests did not run on {', '.join(names)}"] if names else []
+    skip(db, build, "; ".join([*reasons, *loss]))
+    suites = build.run.submission.job.suites
+    # A suite that is left with no build gets an error of its own, with this build's message.
+    is_told = bool(losers) and all(len(suites[name].build) == 1 for name in losers)
+    if is_told or isinstance(build.work, CheckoutWork) or build.work.build.required:
+        return
+    if losers or any(reason.startswith(BUILDER_FAILED) for reason in reasons):
+        is_meant = all(reason.startswith(CONDITION_IS_FALSE) for reason in reasons)
+        blame = Blame.NOTICE if is_meant else Blame.FARM
+        note(db, build.run, blame, f'no builder made build "{build.name}": {build.message}')
+
+
+def _losers(db: Transaction, build: Build) -> dict[str, list[str]]:
+    """By suite, the devices that would have run the build."""
+    job, picks = build.run.submission.job, build.run.submission.picks
+    devices = roster.candidates(db)
+    losers = {}
+    for name, suite in job.suites.items():
+        own = [pick for pick in picks if pick.suite == name]
+        if build.name in suite.build and (own or not picks):
+            losers[name] = [device.name for device in takers(fits(job, suite)[build.name], own, devices)]
+    return {name: lost for name, lost in losers.items() if lost}
 
 
 def _abandon(db: Transaction, build: Build, reason: str) -> None:

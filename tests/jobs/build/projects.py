@@ -70,9 +70,9 @@ class ProjectBuilder:
     def write(self, files):
         write(self.source, files)
 
-    def work(self, slot="job", trust=TRUSTED, **recipe):
+    def work(self, slot="job", trust=TRUSTED, name="source", **recipe):
         source = snapshot(self.source, self.blobs, self.folder / "cache", paths=(), whole=True).bundle
-        return BuildWork(slot=slot, trust=trust, source=source, build=Build(**recipe))
+        return BuildWork(slot=slot, trust=trust, source=source, source_name=name, build=Build(**recipe))
 
     def build(self, stopped=lambda: False, **recipe):
         result = self.workshop.perform(self.work(**recipe), cached=self.keys.get, stopped=stopped)

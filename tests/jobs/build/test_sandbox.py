@@ -61,7 +61,9 @@ def test_every_recipe_works_in_a_sandbox(builder):
             "a.comp": "#version 450\nvoid main() {}",
             "a.cpp": "int main() {}",
             "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(p CXX)\nadd_executable(a a.cpp)",
-            "CMakePresets.json": presets({"name": "host"}),
+            "CMakePresets.json": presets(
+                {"name": "host"}, buildPresets=[{"name": "host", "configurePreset": "host"}]
+            ),
         }
     )
     built = builder.build(

@@ -63,7 +63,10 @@ def test_a_broken_shader_is_named_and_can_be_mended(builder):
 @pytest.mark.parametrize(
     ("files", "words"),
     [
-        ({"glsl/a.comp": shader(1, "#extension GL_EXT_of_the_future : require")}, r"^glslc \(.* is too old"),
+        (
+            {"glsl/a.comp": shader(1, "#extension GL_EXT_of_the_future : require")},
+            r"^glsl/a.comp:2: .*\n.*\nCheck the spelling.*glslc \(",
+        ),
         ({"glsl/a.comp": shader(1), "glsl/a.glsl": shader(1)}, "would both become spv/a.spv"),
         ({"glsl/README": ""}, "there is no shader at glsl"),
     ],

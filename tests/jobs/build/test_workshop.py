@@ -149,7 +149,6 @@ def test_the_first_error_is_found_in_the_part_that_the_log_drops(builder):
         ({"command": ["true"], "tools": {"glslc": "/absent/glslc"}}, "no glslc at /absent/glslc"),
         ({"command": ["true"], "platform": "android-arm64-v8a"}, "no Android NDK"),
         ({"command": ["true"], "platform": "linux-s390x"}, "names no compiler"),
-        ({"command": ["/bin/sh", "-c", "g++ a.cpp"], "env": {"PATH": "/absent"}}, "lacks g++"),
     ],
 )
 def test_a_builder_without_the_toolchain_declines(builder, monkeypatch, recipe, words):
@@ -157,6 +156,54 @@ def test_a_builder_without_the_toolchain_declines(builder, monkeypatch, recipe, 
         monkeypatch.delenv(name, raising=False)
     result = builder.build(outputs=["out"], **recipe)
     assert isinstance(result, Declined) and words in result.reason
+
+
+def test_what_a_step_prints_never_turns_its_failure_into_a_skip(builder):
+    result = builder.build(command=["/bin/sh", "-c", "g++ a.cpp"], env={"PATH": "/absent"}, outputs=["out"])
+    assert isinstance(result, BuildFailed) and "This builder lacks g++" in result.message
+    result = builder.sh("echo 'No CMAKE_C_COMPILER could be found: No space left on device'; exit 1")
+    assert isinstance(result, BuildFailed)
+
+
+def test_a_script_that_fails_in_silence_does_not_pass_on_the_old_program(builder):
+    command = "mkdir -p out; for name in a b; do cc -c $name.c -o out/$name.o 2>/dev/null; done; true"
+    builder.write({"a.c": "int a;", "b.c": "int b;"})
+    assert set(builder.outputs(builder.sh(command))) == {"out/a.o", "out/b.o"}
+    builder.write({"a.c": "int a = oops;", "b.c": "int b = 1;"})
+    assert set(builder.outputs(builder.sh(command))) == {"out/b.o"}
+
+
+def test_a_build_tool_keeps_the_outputs_that_an_edit_does_not_touch(builder):
+    builder.write({"Makefile": "all: a.o b.o", "a.c": "int a;", "b.c": "int b;"})
+    builder.build(command=["make"], outputs=["a.o", "b.o"])
+    builder.write({"a.c": "int a = 1;"})
+    log = builder.build(command=["make"], outputs=["a.o", "b.o"]).log
+    assert b"a.c" in log and b"b.c" not in log
+
+
+@pytest.mark.parametrize(
+    ("name", "folder"),
+    [
+        *((name, name) for name in ("executorch", "tools", "llama.cpp", "my engine", "job@2", "größe")),
+        *((name, "source") for name in ("", ".", "..", "../up", "/", "a/b", ".tools", "-x", "a;b", "a\n")),
+        ("é" * 200, "source"),
+    ],
+)
+def test_the_source_keeps_its_folders_name_if_that_is_a_plain_one(builder, name, folder):
+    builder.write({"file": "kept "})
+    built = builder.sh('(cat file; basename "$PWD") > out', name=name, tools={"basename": "basename"})
+    assert builder.outputs(built) == {"out": f"kept {folder}\n"}
+
+
+def test_checkouts_of_other_names_share_the_cache_and_keep_a_few_folders(builder):
+    builder.sh(COUNT, name="one")
+    assert builder.sh(COUNT, name="two").cached
+    runs = []
+    for number, name in enumerate(["two", "one", "three", "four", "two"]):
+        builder.write({"a.c": str(number)})
+        runs.append(int(builder.outputs(builder.sh(COUNT, name=name))["out/runs"]))
+    assert runs == [1, 2, 1, 1, 1]
+    assert len(list(builder.home.glob("builds/*/"))) == 3
 
 
 def test_a_timeout_fails_the_build(builder):
