@@ -51,6 +51,11 @@ class Strain:
                     f"it ran out of memory, and the kernel killed a process:\n{error}"
                 ) from error
             raise
+        except OSError as error:
+            self.sample()  # A failed write does not name its file.
+            if error.errno in FULL_DISK and self._full:
+                raise full_disk(self._full) from error
+            raise
         if self._full == self._folders[0]:
             raise full_disk(self._folders[0])
 
