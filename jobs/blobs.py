@@ -1,21 +1,44 @@
-"""A folder of files named by their SHA-256. A file appears in it whole or not at all."""
+"""A folder of files named by their SHA-256. One that is not what its name says is removed before any use."""
 
+import errno
+import fcntl
 import hashlib
 import os
 import re
 import shutil
-import tempfile
 import time
-from collections.abc import Iterable
-from contextlib import suppress
-from functools import partial
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from jobs.bundle import Bundle, File
-from jobs.errors import InputError
+from jobs.errors import InputError, TestrackError
+from jobs.files import draft_in, make_durable, opened
+from jobs.seals import is_sealed, seal
+from jobs.stopping import check_stop
 
-CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = 1 << 18
+_MODEL_FROM_BYTES = 32 << 20
 _DIGEST = re.compile(r"[0-9a-f]{64}")
+_BUNDLE_START = b'{"files":{'
+_LISTED = re.compile(rb'"sha256":"([0-9a-f]{64})"')
+
+
+class LostBlobError(TestrackError):
+    """There is no good copy of a blob."""
+
+    def __init__(self, digest: str, name: str | None = None) -> None:
+        what = name or f"file {digest[:12]}"
+        super().__init__(f"the stored copy of {what} is damaged or gone; submit the job again to replace it")
+        self.digest = digest
+
+
+class MismatchError(InputError):
+    """What arrived is not the blob that it was sent as."""
+
+
+class DiskFullError(TestrackError):
+    """There is no room for a blob."""
 
 
 class BlobStore:
@@ -28,18 +51,31 @@ class BlobStore:
             raise InputError(f"{digest[:80]!r} is not a SHA-256")
         return self.root / digest
 
+    def absent(self, digests: Iterable[str]) -> list[str]:
+        """Those that are not here, or were damaged. Only a blob without a seal is read to find out.
+
+        The others count as just used, so that they are still there when the caller comes to need them.
+        """
+        unsealed = [digest for digest in digests if not is_sealed(self.path(digest))]
+        sound = {digest for digest in set(unsealed) if self._is_sound(digest)}
+        self.commit(sound)
+        return [digest for digest in unsealed if digest not in sound]
+
     def missing(self, digests: Iterable[str]) -> list[str]:
-        """The others count as just used, so that they are still there when the caller comes to need them."""
-        absent = []
-        for digest in digests:
-            try:
-                os.utime(self.path(digest))
-            except FileNotFoundError:
-                absent.append(digest)
-        return absent
+        """Those that cannot be used: the absent ones, and bundles of which a file is absent."""
+        digests = list(digests)
+        absent = set(self.absent(digests))
+        return [digest for digest in digests if digest in absent or self.absent(self.listed_in(digest))]
+
+    def listed_in(self, name: str) -> list[str]:
+        """The digests of a bundle's files; none for any other blob."""
+        with suppress(FileNotFoundError), (self.root / name).open("rb", buffering=0) as file:
+            if file.read(len(_BUNDLE_START)) == _BUNDLE_START:
+                return [digest.decode() for digest in _LISTED.findall(file.read())]
+        return []
 
     def discard(self, name: str, *, spare_s: float) -> bool:
-        """Remove a blob or an abandoned upload, unless it was used in the last `spare_s`."""
+        """Remove a blob or an abandoned transfer, unless it was used in the last `spare_s`."""
         path = self.root / name
         with suppress(FileNotFoundError):
             if time.time() - path.stat().st_mtime > spare_s:
@@ -47,45 +83,152 @@ class BlobStore:
                 return True
         return False
 
-    def put(self, chunks: Iterable[bytes], expected: str | None = None) -> str:
-        hasher = hashlib.sha256()
-        with tempfile.NamedTemporaryFile(dir=self.root, prefix="partial-") as partial_file:
-            for chunk in chunks:
-                hasher.update(chunk)
-                partial_file.write(chunk)
-            partial_file.flush()
-            digest = hasher.hexdigest()
-            if expected not in (None, digest):
-                raise InputError(f"the content sent as {expected} has the SHA-256 {digest}")
-            try:
-                self.path(digest).hardlink_to(partial_file.name)
-            except FileExistsError:
-                self.path(digest).touch()
+    def put(self, chunks: Iterable[bytes]) -> str:
+        digest = self.add(chunks)
+        self.commit([digest])
         return digest
 
     def put_file(self, path: Path) -> str:
-        with path.open("rb") as file:
-            return self.put(iter(partial(file.read, CHUNK_BYTES), b""))
+        return self.put(chunks_of(path))
 
     def put_bundle(self, bundle: Bundle) -> str:
         """Store the list of files, in one order so that equal bundles have equal digests."""
         ordered = {"files": dict(sorted(bundle.files.items())), "links": dict(sorted(bundle.links.items()))}
         return self.put([bundle.model_copy(update=ordered).model_dump_json().encode()])
 
+    def add(self, chunks: Iterable[bytes]) -> str:
+        """Like `put`, for one of many blobs. `commit` them together."""
+        hasher = hashlib.sha256()
+        with self._needing_room(), draft_in(self.root) as draft:
+            with draft.open("r+b") as file:
+                for chunk in chunks:
+                    check_stop()
+                    hasher.update(chunk)
+                    file.write(chunk)
+            if not is_sealed(path := self.path(hasher.hexdigest())):
+                draft.replace(path)
+        return path.name
+
+    def add_piece(self, digest: str, start: int, data: bytes, size: int) -> None:
+        """Write a piece of a blob of `size` bytes; the last piece adds the blob. Pieces outlast this process.
+
+        Several senders may be at one blob. They write the same bytes, and the first to finish adds it.
+        """
+        path, pieces = self.path(digest), self._pieces(digest)
+        with self._needing_room(), open(pieces, "r+b", opener=_creating) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if path.exists():
+                pieces.unlink(missing_ok=True)
+                return
+            try:
+                if file.seek(0, os.SEEK_END) < start:
+                    raise MismatchError(f"the first {start:,} bytes of {digest} are not here")
+                file.seek(start)
+                file.write(data)
+                file.flush()
+                if start + len(data) == size:
+                    file.truncate()
+                    file.seek(0)
+                    if (found := hashlib.file_digest(file, "sha256").hexdigest()) != digest:
+                        raise MismatchError(f"the content sent as {digest} has the SHA-256 {found}")
+                    pieces.replace(path)
+            except (MismatchError, OSError):
+                pieces.unlink(missing_ok=True)
+                raise
+
+    def received_bytes(self, digest: str) -> int:
+        """Where a transfer of the blob can go on."""
+        try:
+            return self._pieces(digest).stat().st_size
+        except FileNotFoundError:
+            return 0
+
+    def commit(self, digests: Iterable[str]) -> None:
+        """Make blobs that were just added outlast a power cut."""
+        if paths := [path for path in map(self.path, set(digests)) if not is_sealed(path)]:
+            with self._needing_room():
+                make_durable(self.root, paths)
+            for path in paths:
+                seal(path)
+
+    def chunks(self, digest: str, start: int = 0) -> Iterator[bytes]:
+        """A fetched blob's content. It ends in `LostBlobError` if the disk has spoiled it under its seal."""
+        path, hasher, inode = self.path(digest), hashlib.sha256(), None
+        try:
+            inode = path.stat().st_ino
+            for chunk in chunks_of(path, start):
+                check_stop()
+                hasher.update(chunk)
+                yield chunk
+            if self._is_sound(digest) if start else hasher.hexdigest() == digest:
+                return
+        except FileNotFoundError:
+            raise LostBlobError(digest) from None
+        except OSError as error:
+            if error.errno != errno.EIO:
+                raise
+        with suppress(FileNotFoundError):
+            if inode in (None, path.stat().st_ino):  # Or someone has put a good copy there meanwhile.
+                path.unlink()
+        raise LostBlobError(digest)
+
     def read(self, digest: str) -> bytes:
+        with suppress(LostBlobError):
+            return b"".join(self.chunks(digest))
         self.fetch([digest])
-        return self.path(digest).read_bytes()
+        return b"".join(self.chunks(digest))
 
     def bundle(self, digest: str) -> Bundle:
-        return Bundle.model_validate_json(self.read(digest))
+        if (path := self.path(digest)).exists():
+            self.fetch([digest])
+        return Bundle.model_validate_json(path.read_bytes())
 
     def copy_to(self, path: Path, file: File) -> None:
-        """The blob must have been fetched."""
-        shutil.copyfile(self.path(file.sha256), path)
+        """The blob must have been fetched. A model is taken on its seal, since each run may copy it."""
+        if file.size < _MODEL_FROM_BYTES:
+            path.write_bytes(self.read(file.sha256))
+        else:
+            shutil.copyfile(self.path(file.sha256), path)
         path.chmod(0o755 if file.executable else 0o644)
 
     def fetch(self, digests: Iterable[str]) -> None:
-        """Call before reading blobs. A worker's cache downloads them here; the store itself has them."""
+        """Call before reading blobs. A worker's cache downloads them here; the store has no other copy."""
+        if absent := self.absent(digests):
+            raise LostBlobError(absent[0])
 
     def publish(self, digests: Iterable[str]) -> None:
         """Call before naming new blobs to the server. A worker's cache uploads them here."""
+
+    def _pieces(self, digest: str) -> Path:
+        return self.root / f"partial-{self.path(digest).name}"
+
+    def _is_sound(self, digest: str) -> bool:
+        try:
+            for _ in self.chunks(digest):
+                pass
+        except LostBlobError:
+            return False
+        return True
+
+    @contextmanager
+    def _needing_room(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            reason = f"cannot store a file in {self.root}: {error.strerror}"
+            raise DiskFullError(
+                f"{reason}; make room there, or point TESTRACK_HOME at another disk"
+            ) from None
+
+
+def chunks_of(path: Path, start: int = 0) -> Iterator[bytes]:
+    with opened(path) as descriptor:
+        while chunk := os.pread(descriptor, CHUNK_BYTES, start):
+            start += len(chunk)
+            yield chunk
+
+
+def _creating(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_CREAT, 0o600)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -50,10 +51,18 @@ class Client:
 
     def save_log(self, run_id: int, path: Path) -> None:
         def download() -> None:
-            with self.connection.stream("GET", f"/runs/{run_id}/log") as response, path.open("wb") as file:
+            # From the last byte that is here, since a range may not be empty.
+            start = max(path.stat().st_size - 1, 0)
+            headers = {"range": f"bytes={start}-"} if start else {}
+            with (
+                self.connection.stream("GET", f"/runs/{run_id}/log", headers=headers) as response,
+                path.open("r+b") as file,
+            ):
+                file.seek(start if response.status_code == HTTPStatus.PARTIAL_CONTENT else 0)
                 file.writelines(response.iter_bytes())
 
-        self.connection.persist(download)
+        path.write_bytes(b"")
+        self.connection.persist(download, lambda: (path.stat().st_size,))
 
     def blob(self, digest: str) -> Path:
         self.blobs.fetch([digest])

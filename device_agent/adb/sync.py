@@ -3,17 +3,18 @@
 import os
 import stat
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from io import BytesIO
-from pathlib import Path
 from typing import BinaryIO
 
 from device_agent.adb.connection import Connection
 from device_agent.adb.errors import FileTooLargeError, MissingFileError, TransferError
 
 _HEADER = struct.Struct("<4sI")
+_STATUS = struct.Struct("<4sIII")
+_SIZE_MODULUS = 1 << 32
+_TRIES = 3
 _MAX_DATA_BYTES = 1 << 16
 _SEND_BYTES = 1 << 18
 # adbd stops reading once its answers have filled the buffers on the way back.
@@ -25,55 +26,75 @@ class Upload:
     """adbd makes missing folders, replaces what file is there, and sets `mtime` only once all has arrived."""
 
     path: str
-    content: Path | bytes
+    content: bytes | Callable[[], Iterable[bytes]]
     executable: bool = False
     mtime: int = 0
 
 
 def push(connection: Connection, uploads: Sequence[Upload]) -> None:
-    unsent = bytearray()
-    answered = 0
-    # adbd hangs up after a failure; its reason is then among the answers.
-    with suppress(ConnectionError):
-        for index, upload in enumerate(uploads):
-            for message in _messages(upload):
-                unsent += message
-                if len(unsent) >= _SEND_BYTES:
-                    _flush(connection, unsent)
-            if index - answered >= _MAX_UNANSWERED_FILES:
-                _flush(connection, unsent)
-                while index - answered > _MAX_UNANSWERED_FILES // 2:
-                    _confirm(connection, uploads[answered])
-                    answered += 1
-        _flush(connection, unsent)
-    for upload in uploads[answered:]:
-        _confirm(connection, upload)
+    """An OKAY does not show that all of a file arrived, so its size is asked for too."""
+    with connection.conn.makefile("rb") as answers:
+        for _ in range(_TRIES):
+            if not (uploads := _push_once(connection, answers, uploads)):
+                return
+    raise TransferError(f"cannot push {uploads[0].path}: it arrived short {_TRIES} times")
 
 
 def pull(connection: Connection, path: str, limit_bytes: int) -> Iterator[bytes]:
-    connection.conn.sendall(_message(b"RECV", os.fsencode(path)))
+    connection.conn.sendall(_message(b"STAT", os.fsencode(path)) + _message(b"RECV", os.fsencode(path)))
     size = 0
-    while (answer := _answer(connection))[0] == b"DATA":
-        size += len(answer[1])
-        if size > limit_bytes:
-            raise FileTooLargeError(f"{path} is larger than the limit of {limit_bytes} bytes")
-        yield answer[1]
+    with connection.conn.makefile("rb") as answers:
+        mode, promised = _status(answers)
+        while (answer := _answer(answers))[0] == b"DATA":
+            size += len(answer[1])
+            if size > limit_bytes:
+                raise FileTooLargeError(f"{path} is larger than the limit of {limit_bytes} bytes")
+            yield answer[1]
     if answer[0] != b"DONE":
         raise MissingFileError(f"cannot pull {path}: {answer[1].decode(errors='replace')}")
+    # A file of the kernel's has the size of a page, whatever is in it.
+    if stat.S_ISREG(mode) and size < promised and not path.startswith("/sys/"):
+        raise EOFError(f"only {size} of the {promised} bytes of {path} arrived")
 
 
-def _messages(upload: Upload) -> Iterator[bytes]:
+def _push_once(connection: Connection, answers: BinaryIO, uploads: Sequence[Upload]) -> list[Upload]:
+    """Gives those that arrived short."""
+    unsent = bytearray()
+    sent: list[int] = []
+    arrived: list[int] = []
+    # adbd hangs up after a failure; its reason is then among the answers.
+    with suppress(ConnectionError):
+        for upload in uploads:
+            sent.append(_send(connection, upload, unsent) % _SIZE_MODULUS)
+            if len(sent) - len(arrived) > _MAX_UNANSWERED_FILES:
+                _flush(connection, unsent)
+                while len(sent) - len(arrived) > _MAX_UNANSWERED_FILES // 2:
+                    arrived.append(_confirm(answers, uploads[len(arrived)]))
+        _flush(connection, unsent)
+    arrived += [_confirm(answers, upload) for upload in uploads[len(arrived) :]]
+    return [upload for upload, size, found in zip(uploads, sent, arrived, strict=True) if size != found]
+
+
+def _send(connection: Connection, upload: Upload, unsent: bytearray) -> int:
+    """Gives the file's size."""
     mode = stat.S_IFREG | (0o755 if upload.executable else 0o644)
-    with _open(upload) as content:
-        yield _message(b"SEND", os.fsencode(f"{upload.path},{mode}"))
-        while data := content.read(_MAX_DATA_BYTES):
-            yield _message(b"DATA", data)
-    yield _HEADER.pack(b"DONE", upload.mtime)
+    unsent += _message(b"SEND", os.fsencode(f"{upload.path},{mode}"))
+    size = 0
+    for chunk in _chunks(upload):
+        size += len(chunk)
+        for start in range(0, len(chunk), _MAX_DATA_BYTES):
+            data = memoryview(chunk)[start : start + _MAX_DATA_BYTES]
+            unsent += _HEADER.pack(b"DATA", len(data))
+            unsent += data
+            if len(unsent) >= _SEND_BYTES:
+                _flush(connection, unsent)
+    unsent += _HEADER.pack(b"DONE", upload.mtime) + _message(b"STAT", os.fsencode(upload.path))
+    return size
 
 
-def _open(upload: Upload) -> BinaryIO:
+def _chunks(upload: Upload) -> Iterator[bytes]:
     try:
-        return BytesIO(upload.content) if isinstance(upload.content, bytes) else upload.content.open("rb")
+        yield from [upload.content] if isinstance(upload.content, bytes) else upload.content()
     except OSError as error:  # Left alone, it would pass for a lost device.
         raise TransferError(f"cannot push {upload.path}: {error}") from error
 
@@ -87,12 +108,26 @@ def _flush(connection: Connection, unsent: bytearray) -> None:
     unsent.clear()
 
 
-def _answer(connection: Connection) -> tuple[bytes, bytes]:
-    kind, length = _HEADER.unpack(connection.read_exact(_HEADER.size))
-    return kind, connection.read_exact(length)
+def _read(answers: BinaryIO, size: int) -> bytes:
+    if len(data := answers.read(size)) < size:
+        raise EOFError("the connection closed in the middle of a transfer")
+    return data
 
 
-def _confirm(connection: Connection, upload: Upload) -> None:
-    kind, reason = _answer(connection)
+def _answer(answers: BinaryIO) -> tuple[bytes, bytes]:
+    kind, length = _HEADER.unpack(_read(answers, _HEADER.size))
+    return kind, _read(answers, length)
+
+
+def _status(answers: BinaryIO) -> tuple[int, int]:
+    """A file's mode and size; both are 0 if there is none."""
+    _, mode, size, _ = _STATUS.unpack(_read(answers, _STATUS.size))
+    return mode, size
+
+
+def _confirm(answers: BinaryIO, upload: Upload) -> int:
+    """Gives the size that the file has on the device."""
+    kind, reason = _answer(answers)
     if kind != b"OKAY":
         raise TransferError(f"cannot push {upload.path}: {reason.decode(errors='replace')}")
+    return _status(answers)[1]

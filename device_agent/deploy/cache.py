@@ -26,12 +26,14 @@ _PATHS_PER_COMMAND = 100
 # small writes, each of which would be a packet.
 _SURVEY = r"""
 export TZ=UTC
+read boot </proc/sys/kernel/random/boot_id; echo "$boot"
 if [ -d {folder} ] && [ ! -L {folder} ]; then
   find {folder} -type d ! -perm -700 -exec chmod 700 {{}} \; -print0 -o -print0 |
     xargs -0 stat -c {format} | cat
   find {folder} -type l -exec stat -L -c {format} {{}} \;
 else
-  rm -f {folder}; mkdir -p {folder} || exit
+  [ ! -d {slot} ] || rm -f {folder}
+  mkdir -p {folder} || exit
 fi
 touch -c {used}
 stat -c {format} * */data */manifest
@@ -60,7 +62,11 @@ class Cache:
         """Look, and mark the slot and the `shared` digests as just used."""
         used = " ".join([*shared, self.slot])
         script = _SURVEY.format(
-            folder=self.folder, manifest=self.manifest, used=used, format=shlex.quote(STAT_FORMAT)
+            slot=self.slot,
+            folder=self.folder,
+            manifest=self.manifest,
+            used=used,
+            format=shlex.quote(STAT_FORMAT),
         )
         return read_contents(self._run(script))
 

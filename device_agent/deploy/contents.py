@@ -3,6 +3,7 @@
 import os
 import posixpath
 import stat
+import zlib
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -35,6 +36,15 @@ class Contents:
     """By path in the cache. A link to a file counts as that file."""
     manifest: Bundle
     """What the last complete deploy left in the slot."""
+    boot: bytes
+    """The kernel's name for this start of the device."""
+
+    def stamp(self, file: File) -> int:
+        """A time long past, so that any write changes it, even one in the second of the push.
+
+        It changes with each boot: adbd does not sync, so a device that went down may have kept only the size.
+        """
+        return _YEAR_1980_S + zlib.crc32(file.sha256.encode() + self.boot) % _STAMP_RANGE_S
 
     def holds(self, path: str, file: File) -> bool:
         """Whether the entry is as a push of `file` leaves it, and untouched since its folder's manifest."""
@@ -43,7 +53,7 @@ class Contents:
             return False
         access = stat.S_IRUSR | (stat.S_IXUSR if file.executable else 0)
         found = (entry.size, entry.mtime, entry.mode & (stat.S_IRUSR | stat.S_IXUSR))
-        return found == (file.size, stamp(file), access)
+        return found == (file.size, self.stamp(file), access)
 
     def intact(self, folder: str, bundle: Bundle) -> dict[str, File]:
         return {
@@ -78,13 +88,12 @@ def manifest_of(path: str) -> str:
     return f"{path.partition('/')[0]}/{MANIFEST}"
 
 
-def stamp(file: File) -> int:
-    """A time long past, so that any write changes it, even one in the second of the push."""
-    return _YEAR_1980_S + int(file.sha256[:16], 16) % _STAMP_RANGE_S
-
-
 def read_contents(listing: bytes) -> Contents:
-    """Read entries in `STAT_FORMAT`, an empty entry, and the manifest. A link's target follows the link."""
+    """Read the boot's line, entries in `STAT_FORMAT`, an empty entry, and the manifest.
+
+    A link's target follows the link.
+    """
+    boot, _, listing = listing.partition(b"\n")
     lines, _, manifest = listing.partition(_END_OF_ENTRY * 2)
     entries: dict[str, Entry] = {}
     for line in lines.split(_END_OF_ENTRY):
@@ -93,8 +102,8 @@ def read_contents(listing: bytes) -> Contents:
         if path not in entries or stat.S_ISREG(entry.mode):
             entries[path] = entry
     with suppress(ValidationError):
-        return Contents(entries, Bundle.model_validate_json(manifest))
-    return Contents(entries, Bundle())
+        return Contents(entries, Bundle.model_validate_json(manifest), boot)
+    return Contents(entries, Bundle(), boot)
 
 
 def evictions(sizes: Mapping[str, int], room_bytes: int) -> list[str]:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from device_agent.adb.errors import TransferError
 from device_agent.adb.link import Link
 from device_agent.adb.sync import Upload
 from device_agent.deploy.cache import Cache, shared_path
-from device_agent.deploy.contents import Contents, evictions, manifest_of, stamp
-from jobs.blobs import BlobStore
+from device_agent.deploy.contents import Contents, evictions, manifest_of
+from jobs.blobs import BlobStore, LostBlobError
 from jobs.bundle import Bundle, File, total_bytes
 from jobs.elf import is_elf
 from jobs.errors import TestrackError
@@ -48,16 +49,22 @@ def deploy(
         )
     cache = Cache(link, payload.slot)
     allowed = whole if total_bytes(whole.files) <= limit_bytes else needed
+    update = partial(_update, link, cache, blobs, needed, limit_bytes=limit_bytes, tidy=tidy)
     try:
         try:
-            pushed = _update(link, cache, blobs, needed, allowed, limit_bytes, tidy=tidy)
+            pushed = update(allowed)
+        except LostBlobError:  # If it was found while it was pushed, a worker can fetch it again.
+            pushed = update(allowed)
         except TransferError as error:
             if not _DISK_FULL.search(str(error)):
                 raise
             _evict(cache, needed.files, limit_bytes=0)
-            pushed = _update(link, cache, blobs, needed, needed, limit_bytes, tidy=tidy)
+            pushed = update(needed)
     except TransferError as error:
         raise DeployError(f"cannot deploy to {link.serial}: {error}") from error
+    except LostBlobError as error:
+        names = (name for name, file in needed.files.items() if file.sha256 == error.digest)
+        raise LostBlobError(error.digest, next(names, None)) from error
     return Deployed(cache.absolute_folder, needed, pushed)
 
 
@@ -86,12 +93,15 @@ def _update(
         _evict(cache, manifest.files, limit_bytes)
     cache.rearrange(list(dict.fromkeys(stale + contents.in_the_way({*missing, *files}))), links)
     uploads = [
-        Upload(f"{cache.root}/{path}", blobs.path(file.sha256), file.executable, stamp(file))
+        Upload(
+            f"{cache.root}/{path}", partial(blobs.chunks, file.sha256), file.executable, contents.stamp(file)
+        )
         for path, file in files.items()
     ]
+    link.push(uploads)
     manifests = {manifest_of(path): b"" for path in files if not path.startswith(cache.folder)}
     manifests[cache.manifest] = manifest.model_dump_json().encode()
-    link.push([*uploads, *(Upload(f"{cache.root}/{path}", text) for path, text in manifests.items())])
+    link.push([Upload(f"{cache.root}/{path}", text) for path, text in manifests.items()])
     return total_bytes(files)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -22,6 +22,13 @@ from jobs.wire.work import Order, Payload
 _COPY_TIMEOUT_S = 300
 
 
+class _Links(BlobStore):
+    """A blob is a link to its source, which spares a copy of each model."""
+
+    def fetch(self, digests: Iterable[str]) -> None:
+        """A seal would change the time of the user's file. The push checks the hash."""
+
+
 class Workspace:
     """Files reach it by way of a slot for each pushed name, since a deploy empties its slot of all else.
 
@@ -35,7 +42,7 @@ class Workspace:
         self.link = Link(handle.port, handle.serial)
         self.loss: DisconnectedError | None = None
         """Set when the device goes away, whatever the test makes of the error."""
-        self._blobs = BlobStore(scratch)
+        self._blobs = _Links(scratch)
         self._files: dict[str, File] = {}
         self._copied: dict[str, tuple[File, Entry | None]] = {}
         """How each file looked just after it was copied in. No manifest speaks for these."""
@@ -83,7 +90,6 @@ class Workspace:
         self._copied |= {path: (file, entries.get(path)) for path, file in placed.items()}
 
     def _adopt(self, bundle: Bundle, sources: Mapping[str, Path]) -> None:
-        """A blob is a link to its source, which spares a copy of each model."""
         for name, file in bundle.files.items():
             blob = self._blobs.path(file.sha256)
             blob.unlink(missing_ok=True)

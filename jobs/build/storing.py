@@ -8,12 +8,14 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from jobs.blobs import BlobStore
+from jobs.blobs import BlobStore, chunks_of
 from jobs.bundle import Bundle, File
-from jobs.errors import InputError
+from jobs.errors import InputError, TestrackError
 from jobs.files import signature, write_whole
 
 _SECOND_NS = 10**9
+_PAUSES_S = (0, 0.05, 0.25, 1)
+"""Before each try to read a file that is being written."""
 CLOCK_TICK_S = 0.02
 """How far the clock that stamps files may lag."""
 
@@ -26,34 +28,71 @@ def name_for(*identity: str) -> str:
 def store(paths: Mapping[str, Path], blobs: BlobStore, memory: Path) -> Bundle:
     """Store the files and links among `paths`, under their keys. The file `memory` remembers their hashes."""
     known = _recall(memory)
-    seen: dict[str, list[str]] = {}
-    files, links = {}, {}
-    for name, path in paths.items():
+    statuses = {name: status for name, path in paths.items() if (status := _status(name, path))}
+    links = {
+        name: str(paths[name].readlink()) for name, each in statuses.items() if stat.S_ISLNK(each.st_mode)
+    }
+    regular = {name: status for name, status in statuses.items() if stat.S_ISREG(status.st_mode)}
+    files = {}
+    for name, status in regular.items():
+        before, digest = known.get(str(paths[name]), ("", ""))
+        if before == signature(status):
+            files[name] = _file(digest, status)
+    absent = set(blobs.absent(file.sha256 for file in files.values()))
+    files = {name: file for name, file in files.items() if file.sha256 not in absent}
+
+    added: dict[str, File] = {}
+    learned: dict[str, list[str]] = {}
+    for name in [name for name in regular if name not in files]:
+        now_ns = time.time_ns()
+        if found := _add(name, paths[name], blobs):
+            digest, status = found
+            added[name] = _file(digest, status)
+            if _settled(status, now_ns):
+                learned[str(paths[name])] = [signature(status), digest]
+    blobs.commit(file.sha256 for file in added.values())
+    if not learned.items() <= known.items():
+        kept = {path: entry for path, entry in known.items() if os.path.lexists(path)}
+        write_whole(memory, json.dumps(kept | learned))
+    return Bundle(files=files | added, links=links)
+
+
+def _status(name: str, path: Path) -> os.stat_result | None:
+    try:
+        name.encode()
+        return path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None  # Deleted, but still in git's index.
+    except PermissionError as error:
+        raise InputError(f"cannot store {name}: {error}") from error
+    except UnicodeEncodeError as error:
+        raise InputError(f"the file name {name!a} is not UTF-8; rename the file") from error
+
+
+def _add(name: str, path: Path, blobs: BlobStore) -> tuple[str, os.stat_result] | None:
+    """The digest of a content that the file really had, and its status then. None if it is gone."""
+    for pause_s in _PAUSES_S:
+        if pause_s:
+            time.sleep(pause_s)
+        if (before := _status(name, path)) is None:
+            return None
         try:
-            name.encode()
-            now_ns, status = time.time_ns(), path.lstat()
-            if stat.S_ISLNK(status.st_mode):
-                links[name] = str(path.readlink())
-            elif stat.S_ISREG(status.st_mode):
-                before, digest = known.get(str(path), ("", ""))
-                if before != signature(status) or blobs.missing([digest]):
-                    digest = blobs.put_file(path)
-                    size = blobs.path(digest).stat().st_size
-                else:
-                    size = status.st_size
-                if _settled(status, now_ns):
-                    seen[str(path)] = [signature(status), digest]
-                files[name] = File(sha256=digest, size=size, executable=bool(status.st_mode & stat.S_IXUSR))
-        except (FileNotFoundError, NotADirectoryError):
-            continue  # Deleted, but still in git's index.
+            digest = blobs.add(chunks_of(path))
+        except FileNotFoundError:
+            if path.exists():
+                raise
+            continue
         except PermissionError as error:
             raise InputError(f"cannot store {name}: {error}") from error
-        except UnicodeEncodeError as error:
-            raise InputError(f"the file name {name!a} is not UTF-8; rename the file") from error
-    if not seen.items() <= known.items():
-        kept = {path: entry for path, entry in known.items() if path not in seen and os.path.lexists(path)}
-        write_whole(memory, json.dumps(kept | seen))
-    return Bundle(files=files, links=links)
+        if (after := _status(name, path)) and signature(after) == signature(before):
+            return digest, after
+    raise TestrackError(
+        f"{name} keeps changing while it is stored; wait for what writes it, or have git ignore it"
+    )
+
+
+def _file(digest: str, status: os.stat_result) -> File:
+    return File(sha256=digest, size=status.st_size, executable=bool(status.st_mode & stat.S_IXUSR))
 
 
 def _settled(status: os.stat_result, now_ns: int) -> bool:
@@ -65,5 +104,5 @@ def _settled(status: os.stat_result, now_ns: int) -> bool:
 def _recall(memory: Path) -> dict[str, list[str]]:
     try:
         return dict(json.loads(memory.read_bytes()))
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, ValueError, TypeError):
         return {}

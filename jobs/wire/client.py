@@ -1,6 +1,7 @@
 """The HTTP connection to the server, with its failures translated once."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,10 +9,14 @@ from typing import Any, TypeVar
 
 import httpx
 
+from jobs.blobs import DiskFullError
 from jobs.errors import InputError, TestrackError
 from jobs.record import Record
+from jobs.stopping import stoppable
 
 API_PREFIX = "/api/v1"
+STALL_S = 15
+TRANSFER_TIMEOUT = httpx.Timeout(30, connect=5)
 _TIMEOUT = httpx.Timeout(60, connect=5)
 _RETRY_PAUSE_S = 0.5
 
@@ -26,6 +31,13 @@ class UnreachableError(TestrackError):
 
 class TokenError(InputError):
     """The server does not know the token, or its role does not allow the request."""
+
+
+class NotFoundError(InputError):
+    """The server does not have what was asked for."""
+
+
+_REFUSALS = {401: TokenError, 403: TokenError, 404: NotFoundError, 507: DiskFullError}
 
 
 def _is_address(url: str) -> bool:
@@ -44,10 +56,13 @@ class Connection:
             raise TokenError("TESTRACK_TOKEN holds characters that no token has; copy it again")
         self.url = url.rstrip("/")
         self.patience_s = patience_s
+        self._answered_at = -math.inf
         self._http = httpx.Client(
             base_url=self.url + API_PREFIX,
             headers={"authorization": f"Bearer {token}".strip()},
             timeout=_TIMEOUT,
+            # With a limit, transfers could leave no connection for a heartbeat.
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
             # Loading the CA certificates is slow, and plain HTTP has no use for them or for a proxy.
             verify=url.startswith("https:"),
             trust_env=url.startswith("https:"),
@@ -62,6 +77,7 @@ class Connection:
             with self._http.stream(method, path, **options) as response:
                 if not response.is_success:
                     raise self._refusal(response)
+                self._answered_at = time.monotonic()
                 yield response
         except httpx.TransportError as error:
             raise UnreachableError(f"cannot reach the server at {self.url}: {error}") from error
@@ -72,17 +88,27 @@ class Connection:
         with self.stream(method, path, **options) as response:
             return response.read()
 
-    def persist(self, request: Callable[[], T]) -> T:
-        """Make a request that is safe to repeat, waiting out a restart of the server."""
-        deadline = None
+    def persist(self, request: Callable[[], T], progress: Callable[[], tuple[int, ...]] = tuple) -> T:
+        """Make a request that is safe to repeat, waiting out a restart of the server or a dropped connection.
+
+        It is given up if it gets nowhere although the server answers. A request that resumes has got
+        somewhere whenever `progress` grows.
+        """
+        furthest, failing_since = progress(), None
         while True:
+            answered_at = self._answered_at
             try:
-                return request()
+                return stoppable(request)
             except UnreachableError as error:
-                if deadline is None:
-                    deadline = time.monotonic() + self.patience_s
+                if failing_since is None:
+                    failing_since = time.monotonic()
                     log.warning("%s; trying again", error)
-                if time.monotonic() >= deadline:
+                if progress() > furthest:
+                    furthest, failing_since = progress(), time.monotonic()
+                    continue
+                if answered_at - failing_since > STALL_S:
+                    raise UnreachableError(f"a transfer got nowhere in {STALL_S:g} s: {error}") from error
+                if time.monotonic() - failing_since >= self.patience_s:
                     raise
                 time.sleep(_RETRY_PAUSE_S)
 
@@ -91,6 +117,5 @@ class Connection:
         is_json = response.headers.get("content-type") == "application/json"
         detail = response.json().get("detail") if is_json else response.reason_phrase
         message = f"the server at {self.url} answered {response.status_code}: {detail}"
-        if response.is_server_error:
-            return UnreachableError(message)
-        return TokenError(message) if response.status_code in (401, 403) else InputError(message)
+        usual = UnreachableError if response.is_server_error else InputError
+        return _REFUSALS.get(response.status_code, usual)(message)

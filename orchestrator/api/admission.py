@@ -28,7 +28,10 @@ def admit(db: Transaction, submission: Submission) -> Run:
 
 
 def check_bundles(store: Store, submission: Submission) -> None:
-    """A device that could not take a bundle's files would get the blame. `admit` refuses missing files."""
+    """A device that could not take a bundle's files would get the blame. `admit` refuses missing files.
+
+    Whatever must be hashed to know that is hashed here, before the write lock is taken.
+    """
     for digest in set(submission.bundles).difference(store.blobs.missing(submission.bundles)):
         files = store.bundle(digest).files
         for name, file in files.items():

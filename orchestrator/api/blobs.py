@@ -1,46 +1,86 @@
-"""Routes for files, which travel in packs."""
+"""Routes for files, which travel in packs. No thread waits for a slow link, and none is taken from syncs."""
 
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, TypeVar
 
-from anyio import from_thread
-from fastapi import APIRouter, Body, Depends, HTTPException, Request
+from anyio import CancelScope, CapacityLimiter, fail_after, to_thread
+from anyio.lowlevel import RunVar
+from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.requests import ClientDisconnect
 
+from jobs.blobs import DiskFullError, LostBlobError, MismatchError
 from jobs.bundle import Digest
-from jobs.wire.cache import DIGESTS_PER_REQUEST
-from jobs.wire.pack import pack, unpack
+from jobs.wire.cache import DIGESTS_PER_REQUEST, RECEIVED_HEADER
+from jobs.wire.pack import Unpacker, pack
 from orchestrator.api.access import READERS, SUBMITTERS, allow
 from orchestrator.api.backend import TheBackend
 from orchestrator.messages.tokens import Role
 
+_DISK_THREADS = 16
+_SILENCE_S = 60
+
 Digests = Annotated[list[Digest], Body(max_length=DIGESTS_PER_REQUEST)]
+Start = Annotated[int | None, Query(ge=0, lt=1 << 60)]
+T = TypeVar("T")
 
 router = APIRouter(prefix="/blobs", include_in_schema=False)
 _uploads = [Depends(allow(*SUBMITTERS, Role.WORKER))]
+_disk_threads: RunVar[CapacityLimiter] = RunVar("disk_threads")
 
 
 @router.post("/missing", dependencies=_uploads)
-def missing(backend: TheBackend, digests: Digests) -> list[str]:
-    return backend.store.blobs.missing(digests)
+async def missing(backend: TheBackend, digests: Digests, response: Response) -> list[str]:
+    blobs = backend.store.blobs
+    if absent := await _on_disk(partial(blobs.absent, digests)):
+        response.headers[RECEIVED_HEADER] = str(await _on_disk(partial(blobs.received_bytes, absent[0])))
+    return absent
 
 
 @router.post("", status_code=204, dependencies=_uploads)
-def upload(backend: TheBackend, request: Request) -> None:
-    body = request.stream()
-
-    async def next_chunk() -> bytes | None:
-        return await anext(body, None)
-
-    def chunks() -> Iterator[bytes]:
-        while (chunk := from_thread.run(next_chunk)) is not None:
-            yield chunk
-
-    unpack(backend.store.blobs, chunks(), backend.max_blob_bytes)
+async def upload(backend: TheBackend, request: Request, start: Start = None) -> None:
+    try:
+        await _unpack(request, Unpacker(backend.store.blobs, start or 0, backend.max_blob_bytes))
+    except (ClientDisconnect, TimeoutError):
+        raise HTTPException(503, "the upload broke off") from None
+    except (MismatchError, DiskFullError) as error:
+        # A client that gives no `start` cannot resume, and would meet any server error with endless retries.
+        status = 400 if start is None else 507 if isinstance(error, DiskFullError) else 503
+        raise HTTPException(status, str(error)) from None
 
 
 @router.post("/download", dependencies=[Depends(allow(*READERS, Role.WORKER))])
-def download(backend: TheBackend, digests: Digests) -> StreamingResponse:
-    if absent := backend.store.blobs.missing(digests):
+async def download(backend: TheBackend, digests: Digests, start: Start = None) -> StreamingResponse:
+    blobs = backend.store.blobs
+    if absent := await _on_disk(partial(blobs.absent, digests)):
         raise HTTPException(404, f"there is no blob {absent[0]}")
-    return StreamingResponse(pack(backend.store.blobs, digests), media_type="application/octet-stream")
+    chunks = pack(blobs, digests, start or 0)
+
+    async def body() -> AsyncIterator[bytes]:
+        with suppress(LostBlobError):  # The client asks again for what did not come, and is then told.
+            while chunk := await _on_disk(partial(next, chunks, b"")):
+                yield chunk
+
+    return StreamingResponse(body(), media_type="application/octet-stream")
+
+
+async def _unpack(request: Request, unpacker: Unpacker) -> None:
+    body = request.stream()
+    try:
+        while True:
+            with fail_after(_SILENCE_S):
+                if (data := await anext(body, None)) is None:
+                    break
+            await _on_disk(partial(unpacker.feed, data))
+        unpacker.end()
+    finally:
+        with CancelScope(shield=True):
+            await _on_disk(unpacker.commit)
+
+
+async def _on_disk(work: Callable[[], T]) -> T:
+    if (limiter := _disk_threads.get(None)) is None:
+        _disk_threads.set(limiter := CapacityLimiter(_DISK_THREADS))
+    return await to_thread.run_sync(work, limiter=limiter)

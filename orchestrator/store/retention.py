@@ -1,11 +1,9 @@
 """Removing old runs, their logs, and the files that nothing needs any more."""
 
 import logging
-import mmap
 import re
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from sqlalchemy import ColumnElement, Text, delete, or_, select, type_coerce
 
@@ -17,8 +15,7 @@ from orchestrator.store.schema.runs import Build, Group, Result, Run
 from orchestrator.store.schema.work import Lease
 
 _DAY_S = 24 * 3600
-_DIGEST = re.compile(rb'"([0-9a-f]{64})"')
-_BUNDLE_START = b'{"files":{'
+_DIGEST = re.compile(r'"([0-9a-f]{64})"')
 _ROWS_AT_ONCE = 500
 
 log = logging.getLogger(__name__)
@@ -76,11 +73,7 @@ def _named_blobs(db: Transaction, is_recent: ColumnElement[bool]) -> Iterator[st
         queries += [select(type_coerce(column, Text)).where(run_id.in_(recent)) for column in records]
     for query in queries:
         for text in filter(None, db.scalars(query.execution_options(yield_per=_ROWS_AT_ONCE))):
-            yield from _digests(text.encode())
-
-
-def _digests(content: bytes | mmap.mmap) -> list[str]:
-    return [digest.decode() for digest in _DIGEST.findall(content)]
+            yield from _DIGEST.findall(text)
 
 
 def _sweep(store: Store, named: set[str]) -> int:
@@ -90,20 +83,7 @@ def _sweep(store: Store, named: set[str]) -> int:
     """
     blobs = store.blobs
     names = {path.name for path in blobs.root.iterdir()}
-    bundles = {name for name in names if _is_bundle(blobs.root / name)}
+    bundles = {name for name in names if blobs.listed_in(name)}
     gone = {name for name in bundles - named if blobs.discard(name, spare_s=_DAY_S)}
-    listed = {digest for name in bundles - gone for digest in _listed_in(blobs.root / name)}
+    listed = {digest for name in bundles - gone for digest in blobs.listed_in(name)}
     return len(gone) + sum(blobs.discard(name, spare_s=_DAY_S) for name in names - bundles - named - listed)
-
-
-def _is_bundle(path: Path) -> bool:
-    try:
-        with path.open("rb", buffering=0) as file:
-            return file.read(len(_BUNDLE_START)) == _BUNDLE_START
-    except FileNotFoundError:  # An upload's temporary file.
-        return False
-
-
-def _listed_in(bundle: Path) -> list[str]:
-    with bundle.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return _digests(content)

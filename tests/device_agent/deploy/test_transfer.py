@@ -5,14 +5,20 @@ from pathlib import Path
 
 import pytest
 
+from device_agent.adb.errors import DisconnectedError
 from device_agent.adb.link import Link
+from device_agent.deploy import cache
 from device_agent.deploy.transfer import SHARED_FROM_BYTES, DeployError, deploy
 from device_agent.programs import locate
-from jobs.blobs import BlobStore
+from jobs.blobs import BlobStore, LostBlobError
 from jobs.bundle import Bundle, File
+from jobs.errors import StoppedError
 from jobs.processes import tethered
+from jobs.stopping import stopping_when
 from jobs.wire.work import Payload
 from tests.device_agent.adb.counting import counting
+from tests.device_agent.adb.shortening import CONTENT, shortening
+from tests.jobs.damage import emptied, rotted
 
 MIB = 1 << 20
 FILES = {"bin/run": b"echo ran", "shaders/a.spv": b"aaaa", "shaders/b.spv": b"bbbbbb"}
@@ -158,6 +164,51 @@ def test_a_shared_file_that_one_slot_repairs_serves_the_others_again(site):
     site.run("touch -r model ../old; printf x | dd of=model conv=notrunc; touch -r ../old model")
     assert [use(slot) for slot in "abab"] == [len(LARGE), 0, 0, 0]
     assert site.contents() == {"model": LARGE}
+
+
+def test_a_file_that_arrives_short_is_pushed_again(site):
+    with shortening(site.link.port, times=2) as port:
+        site.link = Link(port, site.link.serial)
+        site.deploy(FILES | {"input": CONTENT})
+        assert site.contents() == FILES | {"input": CONTENT}
+        assert site.deploy(FILES | {"input": CONTENT}) == 0
+
+
+def test_a_device_on_which_files_stay_short_is_at_fault(site):
+    site.deploy({"output": CONTENT})
+    with shortening(site.link.port, times=99) as port:
+        site.link = Link(port, site.link.serial)
+        with pytest.raises(DisconnectedError, match="only 10 of the 5000 bytes"):
+            list(site.link.pull(f"{site.last.folder}/output", MIB))
+        with pytest.raises(DeployError, match="input: it arrived short 3 times"):
+            site.deploy({"input": CONTENT})
+
+
+@pytest.mark.parametrize("damage", [emptied, rotted])
+def test_a_damaged_blob_does_not_reach_the_device_and_is_no_fault_of_its(site, damage):
+    site.deploy(FILES)
+    site.run("rm bin/run")
+    damage(site.blobs.path(site.last.bundle.files["bin/run"].sha256))
+    payload = Payload(slot="job", bundle=site.blobs.put_bundle(site.last.bundle), paths=(".",))
+    with pytest.raises(LostBlobError, match="copy of bin/run is damaged"):
+        deploy(site.link, payload, site.blobs, limit_bytes=1 << 30)
+    assert site.deploy(FILES) == len(FILES["bin/run"])
+    assert site.contents() == FILES
+
+
+def test_nothing_from_before_a_boot_is_trusted(site, monkeypatch):
+    site.deploy(FILES | {"model": LARGE})
+    monkeypatch.setattr(cache, "_SURVEY", cache._SURVEY.replace("random/boot_id", "random/uuid"))
+    assert site.deploy(FILES | {"model": LARGE}) == 18 + len(LARGE)
+
+
+def test_a_stop_ends_a_push(site):
+    site.deploy(FILES)
+    site.run("rm bin/run")
+    payload = Payload(slot="job", bundle=site.blobs.put_bundle(site.last.bundle), paths=(".",))
+    with stopping_when(lambda: True), pytest.raises(StoppedError):
+        deploy(site.link, payload, site.blobs, limit_bytes=1 << 30)
+    assert site.deploy(FILES) == len(FILES["bin/run"])
 
 
 def test_other_suites_files_stay_only_while_they_are_current(site):
