@@ -1,23 +1,24 @@
 """A commit of a repository as a bundle, submodules included."""
 
+import logging
 import posixpath
-import re
-from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 
 from jobs.blobs import BlobStore
 from jobs.build.clones import Clone, cloned, local_path
 from jobs.build.git import GIT_TIMEOUT_S, Git, GitError, redacted
+from jobs.build.layout import lay_out
+from jobs.build.sandbox import Sandbox
 from jobs.build.storing import store
-from jobs.build.watch import Stopped, Watch
+from jobs.build.submodules import Submodule, submodules_of
+from jobs.build.watch import OverdueError, Stopped, Watch
 from jobs.bundle import Bundle
-from jobs.errors import InputError
+from jobs.errors import InputError, ToolError
 from jobs.paths import within
 from jobs.sources import GitSource, Snapshot
 from jobs.wire.events import CheckedOut
 
-_HOST_AND_PATH = re.compile(r"(\w+://[^/]*/?|[^/:]+:|)(.*)", re.DOTALL)
+_DEEPEN = "run git fetch --unshallow"
 
 
 def locate(root: Path) -> tuple[Path, str]:
@@ -30,11 +31,19 @@ def locate(root: Path) -> tuple[Path, str]:
 
 
 def checkout(
-    source: GitSource, blobs: BlobStore, cache: Path, stopped: Stopped = lambda: False
+    source: GitSource,
+    blobs: BlobStore,
+    cache: Path,
+    stopped: Stopped = lambda: False,
+    sandbox: Sandbox | None = None,
 ) -> CheckedOut:
-    """An unknown ref is an InputError, and a repository out of reach a ToolError. The caller publishes."""
+    """An unknown ref is an InputError, and a repository out of reach a ToolError. The caller publishes.
+
+    git runs outside a builder's `sandbox`, so it then runs no filter but git-lfs, even a local repository's.
+    A base is `dirty` if it lacks a submodule that the user does without, and that could not be fetched.
+    """
     watch = Watch(f"the checkout of {redacted(source.url)}", GIT_TIMEOUT_S, stopped)
-    reader = _Reader(posixpath.normpath(source.directory), blobs, cache, watch)
+    reader = _Reader(posixpath.normpath(source.directory), blobs, cache, watch, sandbox)
     with cloned(source.url, cache, watch) as clone:
         commit = clone.resolve(source.ref)
         branch = None
@@ -42,107 +51,104 @@ def checkout(
             commit = _merge_base(clone, commit, source.merge_base_with)
         elif clone.local or source.ref != "HEAD":
             branch = clone.history.branch(source.ref)
-        history = []
-        if source.history_since is not None:
-            span = f"{clone.resolve(source.history_since)}..{commit}"
-            history = clone.history("rev-list", "--first-parent", "--reverse", span, "--").split()
+        history = [] if source.history_since is None else _history(clone, source.history_since, commit)
         subject = clone.history.subject(commit)
         parents = tuple(clone.history("rev-parse", f"{commit}^@").split())
         submodules = reader.read(clone, commit, "")
-    # One clone is locked at a time, so checkouts that share submodules cannot deadlock.
-    while submodules:
-        submodules += reader.read_submodule(submodules.pop())
+    is_whole = reader.read_submodules(submodules, spares_unused=source.merge_base_with is not None)
     bundle = reader.bundle()
     if reader.directory != "." and not bundle.files:
         raise InputError(f"{redacted(source.url)} has no folder {source.directory!r} at {commit[:12]}")
     snapshot = Snapshot(
-        bundle=blobs.put_bundle(bundle), commit=commit, parents=parents, subject=subject, branch=branch
+        bundle=blobs.put_bundle(bundle),
+        commit=commit,
+        parents=parents,
+        subject=subject,
+        branch=branch,
+        dirty=not is_whole,
     )
     return CheckedOut(snapshot=snapshot, history=tuple(history))
 
 
 def _merge_base(clone: Clone, commit: str, other: str) -> str:
-    base = clone.history.ask("merge-base", commit, clone.resolve(other))
+    tip = clone.resolve(other)
+    base = clone.history.ask("merge-base", commit, tip)
     if not base:
         remedy = "if the clone is shallow, run git fetch --unshallow"
         raise InputError(f"{commit[:12]} and {other!r} have no common ancestor; {remedy}")
+    # git then finds an older ancestor by way of some merged branch, and old failures would excuse new ones.
+    if clone.is_cut_short(f"{commit}...{tip}"):
+        raise InputError(f"the clone is too shallow to show where {commit[:12]} left {other!r}; {_DEEPEN}")
     return base
 
 
-@dataclass(frozen=True)
-class _Submodule:
-    path: str
-    commit: str
-    url: str
-    copies: tuple[Path, ...]
-    """Where a local repository may keep it, with commits that were never pushed."""
+def _history(clone: Clone, since: str, commit: str) -> list[str]:
+    span = ("--first-parent", f"{clone.resolve(since)}..{commit}")
+    if clone.is_cut_short(*span):
+        raise InputError(f"the clone is too shallow to show each commit since {since[:12]}; {_DEEPEN}")
+    return clone.history("rev-list", "--reverse", *span, "--").split()
 
 
 class _Reader:
     """Gathers what lies under `directory`, one repository after another."""
 
-    def __init__(self, directory: str, blobs: BlobStore, cache: Path, watch: Watch) -> None:
+    def __init__(
+        self, directory: str, blobs: BlobStore, cache: Path, watch: Watch, sandbox: Sandbox | None
+    ) -> None:
         self.directory = directory
-        self._blobs, self._cache, self._watch = blobs, cache, watch
+        self._blobs, self._cache, self._watch, self._sandbox = blobs, cache, watch, sandbox
         self._parts: list[Bundle] = []
 
-    def read(self, clone: Clone, commit: str, prefix: str) -> list[_Submodule]:
-        names, commits = clone.lay_out(commit)
-        paths = {
-            (prefix + name).removeprefix(f"{self.directory}/"): clone.tree / name
-            for name in names
-            if within(posixpath.dirname(prefix + name), [self.directory])
-        }
+    def read(self, clone: Clone, commit: str, prefix: str) -> list[Submodule]:
+        runs_filters = bool(clone.local) and not self._sandbox
+        paths, commits = lay_out(
+            clone,
+            commit,
+            lambda name: within(posixpath.dirname(prefix + name), [self.directory]),
+            runs_filters=runs_filters,
+        )
+        paths = {(prefix + name).removeprefix(f"{self.directory}/"): path for name, path in paths.items()}
         self._parts.append(store(paths, self._blobs, clone.folder / "hashes"))
         wanted = {
             path: pinned
             for path, pinned in commits.items()
             if within(prefix + path, [self.directory]) or within(self.directory, [prefix + path])
         }
-        return _submodules(clone, commit, wanted, prefix) if wanted and ".gitmodules" in names else []
+        return submodules_of(clone, commit, wanted, prefix) if wanted else []
 
-    def read_submodule(self, submodule: _Submodule) -> list[_Submodule]:
-        copies = (path for path in submodule.copies if Git(path, self._watch).commit(submodule.commit))
-        with cloned(str(next(copies, submodule.url)), self._cache, self._watch) as clone:
+    def read_submodule(self, submodule: Submodule) -> list[Submodule]:
+        copy = submodule.copy_with_commit(self._watch, self._admits)
+        url = str(copy or submodule.url)
+        if not url:
+            raise ToolError(f"it lacks the commit {submodule.commit[:12]}, and .gitmodules gives no URL")
+        if (path := local_path(url)) and not self._admits(path):
+            raise ToolError(f"{path} is not among this builder's `local_repositories`")
+        with cloned(url, self._cache, self._watch, in_place=bool(copy)) as clone:
             return self.read(clone, clone.resolve(submodule.commit), f"{submodule.path}/")
+
+    def read_submodules(self, submodules: list[Submodule], *, spares_unused: bool) -> bool:
+        """Whether all could be had. One clone is locked at a time, so two checkouts cannot deadlock."""
+        is_whole = True
+        while submodules:
+            submodule = submodules.pop()
+            try:
+                submodules += self.read_submodule(submodule)
+            except OverdueError:
+                raise
+            except (InputError, ToolError) as error:
+                problem = f"cannot check out the submodule {submodule.path}: {error}"
+                if not (spares_unused and submodule.is_unused):
+                    remedy = f"\nTo do without it, run git config submodule.{submodule.name}.update none"
+                    raise type(error)(problem + remedy * submodule.is_unused) from error
+                logging.getLogger(__name__).error("%s", problem)
+                is_whole = False
+        return is_whole
+
+    def _admits(self, repository: Path) -> bool:
+        return not self._sandbox or self._sandbox.admits(repository)
 
     def bundle(self) -> Bundle:
         return Bundle(
             files={name: file for part in self._parts for name, file in part.files.items()},
             links={name: target for part in self._parts for name, target in part.links.items()},
         )
-
-
-def _submodules(clone: Clone, commit: str, commits: dict[str, str], prefix: str) -> list[_Submodule]:
-    git = clone.history
-    sections: dict[str, dict[str, str]] = defaultdict(dict)
-    for entry in git.entries("config", "--no-includes", "--list", "--blob", f"{commit}:.gitmodules"):
-        key, _, value = entry.partition("\n")
-        name, _, setting = key.removeprefix("submodule.").rpartition(".")
-        sections[name][setting] = value
-    base = (clone.local and git.ask("config", "remote.origin.url")) or clone.url
-    submodules = []
-    for name, section in sections.items():
-        path = section.get("path", "")
-        if path not in commits or "url" not in section or section.get("update") == "none":
-            continue
-        url = _join(base, section["url"])
-        copies: tuple[Path, ...] = ()
-        if clone.local:
-            kept = clone.local / git("rev-parse", "--git-path", f"modules/{name}")
-            markers = (clone.local / path / ".git", kept / "HEAD")
-            copies = tuple(marker.parent for marker in markers if marker.exists())
-        elif local_path(url):
-            raise InputError(
-                f"the submodule {prefix}{path} of a remote repository names the local path {url}"
-            )
-        submodules.append(_Submodule(prefix + path, commits[path], url, copies))
-    return submodules
-
-
-def _join(base: str, url: str) -> str:
-    """A relative URL stays on the host of `base`, however far up it climbs."""
-    if not url.startswith(("./", "../")):
-        return url
-    _, host, path, _ = _HOST_AND_PATH.split(base, maxsplit=1)
-    return host + posixpath.normpath(posixpath.join(path, url))

@@ -1,8 +1,9 @@
-"""Testrack's own copy of a repository, in which any commit can be laid out."""
+"""A repository's commits: in Testrack's own copy of it, or in place if it is on this host."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,14 +12,15 @@ from jobs.build.storing import name_for
 from jobs.build.watch import Watch
 from jobs.errors import InputError, ToolError
 
-_SETTINGS = (
+_SETTINGS = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "submodule.recurse=false")
+_COPY_SETTINGS = (
     "core.autocrlf=false",
-    "core.fsmonitor=false",
-    "core.hooksPath=/dev/null",
+    "gc.auto=6700",  # git's default.
     "gc.autoDetach=false",
-    "submodule.recurse=false",
+    "maintenance.auto=true",
     "fetch.unpackLimit=1",  # A pack arrives whole, so a commit that is present has all its files.
 )
+_PROTOCOLS = "http:https:ssh:git"
 _REMOTE = re.compile(r"(https?|ssh|git)://[^-]|[^-/:][^/:]*:(?!:|//)")
 _HELPER = re.compile(r"-|[^/]*(::|://)")
 _HASH = re.compile(r"[0-9a-f]{40}", re.IGNORECASE)
@@ -38,26 +40,37 @@ def local_path(url: str) -> Path | None:
 
 
 class Clone:
-    """`history` answers questions about commits. For a local repository it is that repository, only read."""
+    """A `local` repository is used in place, so that its settings, keys and stores apply as for its owner.
 
-    def __init__(self, url: str, folder: Path, watch: Watch) -> None:
-        self.url = url
-        self.local = local_path(url)
-        self.folder = folder
-        self.tree = folder / "tree"
+    `git` then has its own index and work tree, and can add only objects to the repository.
+    """
+
+    def __init__(self, url: str, local: Path | None, folder: Path, watch: Watch) -> None:
+        self.url, self.local, self.folder = url, local, folder
         self._fetched = False
-        origin = self._open_local(self.local, watch) if self.local else None
-        self.tree.mkdir(parents=True, exist_ok=True)
-        git_dir = folder / "git"
-        for left_by_a_kill in (*git_dir.glob("*.lock"), *git_dir.glob("refs/**/*.lock")):
-            left_by_a_kill.unlink()
-        Git(folder, watch)("init", "--quiet", "--bare", "--template=", "git")
-        settings = (word for setting in (*_SETTINGS, f"remote.origin.url={url}") for word in ("-c", setting))
-        self._git = Git(self.tree, watch, (f"--git-dir={git_dir}", f"--work-tree={self.tree}", *settings))
-        self.history = origin or self._git
-        if origin:
-            objects = origin.folder / origin("rev-parse", "--git-path", "objects")
-            (git_dir / "objects/info/alternates").write_bytes(bytes(objects))
+        origin = local and self._open_local(local, watch)
+        tree = folder / "tree"
+        tree.mkdir(parents=True, exist_ok=True)
+        for pattern in ("index.lock", "git/*.lock", "git/refs/**/*.lock"):
+            for left_by_a_kill in folder.glob(pattern):
+                left_by_a_kill.unlink()
+        git_dir = origin("rev-parse", "--absolute-git-dir") if origin else folder / "git"
+        git = Git(tree, watch, (f"--git-dir={git_dir}", f"--work-tree={tree}"))
+        self.git = git.configured(*_SETTINGS, GIT_INDEX_FILE=str(folder / "index"))
+        if not origin:
+            Git(folder, watch)("init", "--quiet", "--bare", "--template=", "git")
+            path = local_path(url)
+            remote, protocols = (path.as_uri(), "file") if path else (url, _PROTOCOLS)
+            settings = (*_COPY_SETTINGS, f"remote.origin.url={remote}")
+            self.git = self.git.configured(*settings, GIT_ALLOW_PROTOCOL=protocols)
+        self.history = origin or self.git
+        """Answers questions about commits."""
+
+    @cached_property
+    def desk(self) -> Path | None:
+        """The owner's work tree."""
+        has_tree = self.local and self.history("rev-parse", "--is-inside-work-tree") == "true"
+        return self.local if has_tree else None
 
     @staticmethod
     def _open_local(path: Path, watch: Watch) -> Git:
@@ -76,35 +89,41 @@ class Clone:
 
     def _resolve_remote(self, ref: str) -> str | None:
         name = re.split(r"[~^]", ref)[0]
-        if _HASH.fullmatch(name) and (commit := self._git.commit(ref)):
+        if _HASH.fullmatch(name) and (commit := self.git.commit(ref)):
             return commit
         self._fetch_branches_and_tags()
         if name != "HEAD":
-            commit = self._git.commit(ref) or self._git.commit(ref.removeprefix("origin/"))
+            commit = self.git.commit(ref) or self.git.commit(ref.removeprefix("origin/"))
             if commit:
                 return commit
-        is_one_ref = self._git.ask("check-ref-format", "--allow-onelevel", name) is not None
-        if is_one_ref and self._git.ask("fetch", "--quiet", "origin", f"+{name}:{_FETCHED}") is not None:
-            return self._git.commit(_FETCHED + ref.removeprefix(name))
+        is_one_ref = self.git.ask("check-ref-format", "--allow-onelevel", name) is not None
+        if is_one_ref and self.git.ask("fetch", "--quiet", "origin", f"+{name}:{_FETCHED}") is not None:
+            return self.git.commit(_FETCHED + ref.removeprefix(name))
         return None
 
     def _fetch_branches_and_tags(self) -> None:
         if not self._fetched:
             refs = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
             try:
-                self._git("fetch", "--quiet", "--prune", "--no-recurse-submodules", "origin", *refs)
+                self.git("fetch", "--quiet", "--prune", "--no-recurse-submodules", "origin", *refs)
             except GitError as error:
                 raise ToolError(f"cannot reach {redacted(self.url)}: {error}") from error
             self._fetched = True
 
-    def lay_out(self, commit: str) -> tuple[list[str], dict[str, str]]:
-        """Make `tree` hold `commit`. Gives its files, and the commits of its submodules by path."""
-        self._git("read-tree", "--reset", "-u", commit)
-        return self._git.index()
+    def is_cut_short(self, *span: str) -> bool:
+        """Whether a shallow clone hides the parents of a commit in the span."""
+        ends = self.history.folder / self.history("rev-parse", "--git-path", "shallow")
+        if not ends.exists():
+            return False
+        roots = self.history("rev-list", "--max-parents=0", *span, "--").split()
+        return not set(roots).isdisjoint(ends.read_text().split())
 
 
 @contextmanager
-def cloned(url: str, cache: Path, watch: Watch) -> Iterator[Clone]:
-    folder = cache.absolute() / "clones" / name_for(str(local_path(url) or redacted(url)))
+def cloned(url: str, cache: Path, watch: Watch, *, in_place: bool = True) -> Iterator[Clone]:
+    """Without `in_place`, even a local repository is fetched from, and its settings count for nothing."""
+    path = local_path(url)
+    name = name_for(str(path or redacted(url)), *(["copy"] if path and not in_place else []))
+    folder = cache.absolute() / "clones" / name
     with watch.lock(folder):
-        yield Clone(url, folder, watch)
+        yield Clone(url, path if in_place else None, folder, watch)

@@ -6,13 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jobs.build.clones import cloned
-from jobs.build.git import GIT_TIMEOUT_S
+from jobs.build.git import GIT_TIMEOUT_S, Git
 from jobs.build.watch import Watch
 from jobs.errors import InputError
+from jobs.paths import leaves_root
 from jobs.sources import GitSource
 from jobs.spec.job import GitRemote, Job
 from jobs.spec.loading import parse_job
 from jobs.spec.section import quoted
+
+_LINK_MODE = "120000"
+_MOST_LINKS = 40
 
 
 @dataclass(frozen=True)
@@ -34,14 +38,32 @@ class JobFile:
         return GitSource(url=self.url, ref=self.commit, directory=folder)
 
 
-def read(url: str, ref: str, path: str, cache: Path) -> JobFile:
-    """A bad file or ref is an InputError, and a repository out of reach a ToolError."""
+def read(url: str, ref: str, path: str, cache: Path, *, runs_filters: bool = False) -> JobFile:
+    """A bad file or ref is an InputError, and a repository out of reach a ToolError.
+
+    `runs_filters` is for the user's own checkout. On a server, it would let a pull request decrypt files.
+    """
     with cloned(url, cache, Watch(f"reading {path}", GIT_TIMEOUT_S)) as clone:
         commit = clone.resolve(ref)
 
         def content(name: str) -> bytes:
-            if (text := clone.history.ask("cat-file", "blob", f"{commit}:{name}")) is None:
+            if (text := _text(clone.history, commit, name, runs_filters=runs_filters)) is None:
                 raise InputError(f"{name} is not a file in {ref} at {commit[:10]}")
             return os.fsencode(f"{text}\n")
 
         return JobFile(parse_job(path, content), path, url, commit, clone.history.branch(ref))
+
+
+def _text(git: Git, commit: str, name: str, *, runs_filters: bool) -> str | None:
+    """None only if the commit has no such file: one that a partial clone cannot fetch is a ToolError."""
+    for _ in range(_MOST_LINKS):
+        name = posixpath.normpath(name)
+        if leaves_root(name) or "\0" in name:
+            break
+        entry = git.configured(GIT_LITERAL_PATHSPECS="1")("ls-tree", "--full-tree", commit, "--", name)
+        if entry.startswith("100"):
+            return git("cat-file", "--filters" if runs_filters else "blob", f"{commit}:{name}")
+        if not entry.startswith(_LINK_MODE):
+            break
+        name = posixpath.join(posixpath.dirname(name), git("cat-file", "blob", f"{commit}:{name}"))
+    return None

@@ -1,3 +1,4 @@
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -11,6 +12,20 @@ from jobs.sources import GitSource
 from jobs.wire.events import BuildFailed, Declined
 from jobs.wire.work import CheckoutWork
 from tests.jobs.build.projects import commit, git, texts, write
+
+
+class GitHost(SimpleHTTPRequestHandler):
+    def do_POST(self):
+        """Answers git-lfs with the places of its objects, which are plain files."""
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["objects"]
+        store = f"http://{self.headers['Host']}{self.path.partition('.git')[0]}.git/lfs/objects"
+        for each in asked:
+            oid = each["oid"]
+            each["actions"] = {"download": {"href": f"{store}/{oid[:2]}/{oid[2:4]}/{oid}"}}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/vnd.git-lfs+json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"objects": asked}).encode())
 
 
 @pytest.fixture
@@ -28,7 +43,7 @@ def get(blobs, tmp_path):
 @pytest.fixture
 def serve(repo):
     """Gives the URL of a repository beside `repo`, over git's plain HTTP protocol."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=repo.parent))
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(GitHost, directory=repo.parent))
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
 
     def serve(folder):
@@ -111,6 +126,17 @@ def test_a_local_repository_gives_its_own_refs_and_unpushed_commits_unaltered(re
     assert get(desk, "origin/main").snapshot.commit == upstream
     assert texts(blobs, get(desk, dangling).snapshot.bundle)["library/lib.h"] == "unpushed"
     assert {path: path.stat().st_mtime_ns for path in desk.rglob("*")} == before
+
+
+def test_a_url_gives_its_lfs_files_but_for_those_that_it_excludes(repo, blobs, get, serve, monkeypatch):
+    commit(repo, {".gitattributes": "*.bin filter=lfs", ".lfsconfig": "[lfs]\nfetchexclude = film.bin"})
+    git(repo, "lfs", "install", "--local", "--skip-repo")
+    commit(repo, {"engine/model.bin": "weights", "engine/film.bin": "frames"})
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_LFS_SKIP_SMUDGE", "1")
+    found = texts(blobs, get(serve(repo), directory="engine").snapshot.bundle)
+    assert found["model.bin"] == "weights"
+    assert found["film.bin"].startswith("version https://git-lfs")
 
 
 @pytest.mark.parametrize("scheme", ["", "file://"])
