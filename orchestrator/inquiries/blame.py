@@ -13,9 +13,12 @@ def is_excused(result: Result, base: Trial) -> bool:
     return bool(ways) and ways <= set(base.signatures)
 
 
-def rejudged(judgement: Judgement, result: Result, base: Trial) -> Judgement:
+def rejudged(judgement: Judgement, result: Result, base: Trial, doubt: str) -> Judgement:
+    """`doubt` says why the same failure on the base would prove nothing."""
     verdict, how = judgement.verdict, ""
-    if is_excused(result, base):
+    if doubt and is_excused(result, base):
+        how = f", in the same way. That excuses nothing, since {doubt}"
+    elif is_excused(result, base):
         verdict, how = Verdict.BROKEN_ON_BASE, ", in the same way"
     elif base.failures:
         how = f", in another way: {wording.gist(base.message)}"

@@ -1,7 +1,7 @@
 """A change against its base: whose fault the failures are, which tests were lost, what became slower."""
 
 from jobs.outcomes import Verdict
-from orchestrator.inquiries import blame, speed, trials, wording
+from orchestrator.inquiries import blame, doubts, speed, trials, wording
 from orchestrator.inquiries.base import Base
 from orchestrator.inquiries.children import Children
 from orchestrator.inquiries.losses import lost_tests
@@ -28,10 +28,12 @@ def compare(children: Children, inquiry: AgainstBase) -> BaseAnswer:
     lost = lost_tests(db, run, base)
     changes = speed_changes(children, base)
 
+    doubted = _doubts(children, base, [each for each in failures if blame.is_excused(each, on_base[each.id])])
     groups = {group.id: group for group in run.groups}
     for result in failures:
         row = db.get_one(ResultRow, result.id)
-        revise(groups[row.group_id], row, blame.rejudged(row.judgement, result, on_base[result.id]))
+        judgement = blame.rejudged(row.judgement, result, on_base[result.id], doubted.get(result.id, ""))
+        revise(groups[row.group_id], row, judgement)
     limit = job.speed.fail_above
     if limit is not None and (beyond := [each for each in changes if speed.exceeds(each, limit)]):
         note(db, run, Blame.SUITE, wording.too_slow(beyond, limit))
@@ -43,6 +45,16 @@ def compare(children: Children, inquiry: AgainstBase) -> BaseAnswer:
         added_expectations=blame.added_expectations(job, base.job),
         speed=changes,
     )
+
+
+def _doubts(children: Children, base: Base, alike: list[Result]) -> dict[int, str]:
+    """By the id of each result that failed on the base too."""
+    run = children.parent
+    if not (alike and base.snapshot and run.snapshot):
+        return {}
+    trees = doubts.Trees(children.db.store.blobs, base.snapshot, run.snapshot, run.submission.borrowed)
+    by_suite = {name: trees.of_suite(base.job.suites[name]) for name in {each.suite for each in alike}}
+    return {each.id: by_suite[each.suite] or doubts.of_failure(each) for each in alike}
 
 
 def _try_failures(base: Base, failures: list[Result]) -> dict[int, Trial]:

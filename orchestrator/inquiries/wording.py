@@ -61,7 +61,7 @@ def sections(answer: Answer, borrowed: Sequence[str], *, has_errors: bool) -> tu
         case BisectionAnswer():
             parts = {"Bisection": _bisection(answer)}
     if borrowed:
-        parts["Ignored by git, so other commits get the working tree's copy"] = [_names(borrowed)]
+        parts["Ignored by git, so other commits get the working tree's copy"] = [names(borrowed)]
     return tuple(Section(title=title, lines=said) for title, lines in parts.items() if (said := tuple(lines)))
 
 
@@ -93,7 +93,7 @@ def _named(about: Subject) -> str:
     return f"{about.suite}: {about.test} on {about.gpu} ({about.driver})"
 
 
-def _names(paths: Sequence[str]) -> str:
+def names(paths: Sequence[str]) -> str:
     more = f" and {len(paths) - _MOST_NAMES} more" if paths[_MOST_NAMES:] else ""
     return (", ".join(paths[:_MOST_NAMES]) or "nothing") + more
 
@@ -138,8 +138,8 @@ def _proof(answer: ProofAnswer) -> Iterator[str]:
             how = f": {gist(trial.message)}" if trial.failures else ""
             yield f"{side} the fix, it {conduct(trial)}{how}"
     if answer.tests:
-        yield f"Kept: {_names(answer.kept)}"
-        yield f"Taken out: {_names(answer.taken_out)}"
+        yield f"Kept: {names(answer.kept)}"
+        yield f"Taken out: {names(answer.taken_out)}"
         if not answer.taken_out:
             yield "Both sides were the same. Give a --base that lacks the fix, and --keep only the tests."
 
@@ -151,7 +151,7 @@ def _bisection(answer: BisectionAnswer) -> Iterator[str]:
     elif answer.candidates:
         yield (
             f"The first bad commit is in a range of {len(answer.candidates)}, since all but the last had to "
-            f"be stepped over: {_names([commit[:12] for commit in answer.candidates])}"
+            f"be stepped over: {names([commit[:12] for commit in answer.candidates])}"
         )
     else:
         yield _DEAD_ENDS[answer.ending]

@@ -201,3 +201,28 @@ def test_a_farm_is_sent_the_base_and_excuses_nothing_when_its_run_there_is_cut_s
         finished = desk.finish(following).expect(1)
         assert verdicts(finished) == {"quick": "new", "slow": "new"}
         assert "met farm trouble" in finished.results["quick"]["note"]
+
+
+def test_a_base_in_lfs_has_its_files_and_excuses_nothing_that_never_ran(desk):
+    suites = {
+        name: {"command": ["grep", "-qx", "right", f"{name}.bin"], "files": f"{name}.bin", "retries": 0}
+        for name in ("regressed", "broken", "unpulled")
+    }
+    desk.job(suites | {"absent": {"command": ["no-such-program"], "retries": 0}})
+    desk.commit("Job")
+    desk.git("lfs", "install", "--local")
+    desk.git("lfs", "track", "*.bin")
+    for name, text in {"regressed": "right", "broken": "wrong", "unpulled": "right"}.items():
+        desk.write(f"{name}.bin", text)
+    desk.commit("Base")
+    desk.git("lfs", "install", "--local", "--force", "--skip-smudge")
+    (desk.project / "unpulled.bin").unlink()
+    desk.git("restore", "unpulled.bin")
+    desk.write("regressed.bin", "wrong")
+
+    finished = desk.run("--base", "main").expect(1)
+
+    expected = {"regressed": "new", "broken": "broken_on_base", "unpulled": "new", "absent": "new"}
+    assert verdicts(finished) == expected
+    assert "passes 1 of 1" in finished.results["regressed"]["note"]
+    assert "only git LFS pointers for unpulled.bin" in finished.results["unpulled"]["note"]
