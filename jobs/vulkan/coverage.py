@@ -1,12 +1,17 @@
 """The shader-by-device table."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from jobs.record import Record
 from jobs.vulkan.profile import Profile
 from jobs.vulkan.spirv import Needs
 from jobs.vulkan.support import Finding, Support, check
+
+_MOST_NAMED = 3
+_REASON = re.compile(r"(?:it needs )?(.+?)(?:, (?:and )?(.+?)(?: and .+| \(.+)?)?")
+"""One need, and the first thing that the device lacks for it."""
 
 
 class Row(Record):
@@ -43,3 +48,45 @@ def coverage(modules: Mapping[str, Needs], profiles: Mapping[str, Profile | None
         for name in row.modules
     )
     return Coverage(devices=tuple(profiles), rows=rows, unrunnable=tuple(unrunnable))
+
+
+def unrunnable_lines(table: Coverage) -> list[str]:
+    """The modules that no device can run, by what they need."""
+    names = set(table.unrunnable)
+    findings = {name: row.devices.values() for row in table.rows for name in row.modules if name in names}
+    return by_need({name: findings.get(name, ()) for name in table.unrunnable})
+
+
+def by_need(modules: Mapping[str, Collection[Finding]]) -> list[str]:
+    """A line for each need that is not met, the most common first. A module can have several."""
+    needers: dict[str, list[str]] = defaultdict(list)
+    lacks: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, findings in modules.items():
+        reasons = (reason for finding in findings for reason in finding.reason.split("; "))
+        unmet = [(found[1], found[2] or "") for reason in reasons if (found := _REASON.fullmatch(reason))]
+        for need in dict(unmet) or [""]:
+            needers[need].append(name)
+        for need, lack in unmet:
+            lacks[need][lack] = None
+    lines: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for need, names in sorted(needers.items(), key=lambda pair: -len(pair[1])):
+        lines[tuple(sorted(names))].append(need)
+    return [_line(names, needs, lacks[needs[0]]) for names, needs in lines.items()]
+
+
+def some_of(names: Sequence[str], most: int = _MOST_NAMED) -> list[str]:
+    """The first few. A binary is named once for the modules that follow."""
+    shown, last = [], None
+    for name in names[:most]:
+        binary, at, symbol = name.rpartition("@")
+        shown.append(at + symbol if at and binary == last else name)
+        last = binary
+    return shown + ([f"and {len(names) - most:,} more"] if names[most:] else [])
+
+
+def _line(names: Sequence[str], needs: Sequence[str], lacks: Iterable[str]) -> str:
+    examples, why = ", ".join(some_of(names)), ", or ".join(filter(None, lacks))
+    count = "1 needs" if len(names) == 1 else f"{len(names):,} need"
+    if not why:  # The reason is no need: a device may have no profile at all.
+        return ": ".join(filter(None, (*needs, examples)))
+    return f"{count} {', '.join(needs)} ({why}): {examples}"

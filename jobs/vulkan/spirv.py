@@ -1,13 +1,13 @@
 """Reads what a compiled SPIR-V module needs from a device."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from jobs import elf
 from jobs.record import Record
 from jobs.vulkan.instructions import MAGIC, Instructions, Op, instructions, version
+from jobs.vulkan.symbols import short_names
 from jobs.vulkan.tables import tables
 
 # Programs also hold the magic number alone, so this takes a whole header and the first OpCapability.
@@ -44,9 +44,7 @@ def read_modules(name: str, data: bytes) -> dict[str, Needs]:
     if not data.startswith(elf.MAGIC):
         return {name: read_module(name, data)}
     offsets = [match.start() for match in _EMBEDDED.finditer(data)]
-    symbols = elf.symbols_at(name, data, offsets)
-    uses = Counter(symbols.values())
-    unique = {offset: symbol for offset, symbol in symbols.items() if uses[symbol] == 1}
+    unique = short_names(elf.symbols_at(name, data, offsets))
     modules = {}
     for offset in offsets:
         key = f"{name}@{unique.get(offset, hex(offset))}"

@@ -1,6 +1,7 @@
 """`testrack shaders`."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -10,15 +11,16 @@ from typer import Argument, Option
 
 from jobs.devices import Device
 from jobs.errors import InputError, ToolError
-from jobs.vulkan.coverage import Coverage, coverage
+from jobs.vulkan.coverage import Coverage, by_need, coverage, some_of
 from jobs.vulkan.profile import Profile, load_profile
 from jobs.vulkan.spirv import Needs, read_modules, spv_files
 from jobs.vulkan.support import Support
 from orchestrator.cli.connecting import Farm
 from orchestrator.cli.options import AsJson, Config, NoSandbox, Server, Virtual
+from orchestrator.reports.wording import plural
 
 _CELLS = {Support.SUPPORTED: "yes", Support.UNSUPPORTED: "NO", Support.UNKNOWN: "unknown"}
-_MOST_NAMED = 5
+_MOST_NAMED = 10
 
 
 def shaders(
@@ -46,6 +48,8 @@ def shaders(
         raise ToolError(
             "no device could be probed; `testrack devices` says why. Or give --profile or --virtual"
         )
+    if len(paths) == 1 and not as_json:  # One binary's path would fill the table.
+        modules = {name.replace(f"{paths[0]}@", "@", 1): needs for name, needs in modules.items()}
     table = coverage(modules, profiles)
     if as_json:
         print(table.model_dump_json(indent=2))
@@ -77,27 +81,29 @@ def _print(found: Coverage) -> None:
     table = Table(box=None, pad_edge=False)
     for heading in ("modules", "needs", *found.devices):
         table.add_column(heading, overflow="fold")
-    reasons = []
+    alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for row in found.rows:
-        more = [f"and {len(row.modules) - _MOST_NAMED} more"] if row.modules[_MOST_NAMED:] else []
-        needs = [
-            *row.needs.capabilities,
-            *(f"capability {number}" for number in row.needs.unknown_capabilities),
-        ]
-        cells = [_CELLS[finding.support] for finding in row.devices.values()]
-        table.add_row("\n".join([*row.modules[:_MOST_NAMED], *more]), ", ".join(needs), *cells)
-        which = row.modules[0] + (f" and {len(row.modules) - 1} like it" if row.modules[1:] else "")
-        for device, finding in row.devices.items():
-            if finding.support is not Support.SUPPORTED:
-                verb = "cannot" if finding.support is Support.UNSUPPORTED else "may not"
-                reasons.append(f"{device} {verb} run {which}: {finding.reason}.")
+        unknown = (f"capability {number}" for number in row.needs.unknown_capabilities)
+        cells = (_CELLS[finding.support] for finding in row.devices.values())
+        alike[", ".join([*row.needs.capabilities, *unknown]), *cells] += row.modules
+    for columns, names in alike.items():
+        table.add_row("\n".join(some_of(sorted(names))), *columns)
     console.print(table)
-    print("", *reasons, _verdict(found), sep="\n")
+    print(*_reasons(found), "", _verdict(found), sep="\n")
+
+
+def _reasons(found: Coverage) -> Iterator[str]:
+    for device in found.devices:
+        for support, verb in ((Support.UNSUPPORTED, "cannot"), (Support.UNKNOWN, "may not")):
+            rows = (row for row in found.rows if row.devices[device].support is support)
+            if modules := {name: [row.devices[device]] for row in rows for name in row.modules}:
+                yield f"\n{device} {verb} run {plural(len(modules), 'module')}:"
+                yield from (f"  {line}" for line in by_need(modules))
 
 
 def _verdict(found: Coverage) -> str:
     if found.unrunnable:
-        return f"No device can run: {', '.join(found.unrunnable)}"
+        return f"No device can run: {', '.join(some_of(found.unrunnable, _MOST_NAMED))}"
     supports = ({finding.support for finding in row.devices.values()} for row in found.rows)
     if all(Support.SUPPORTED in each for each in supports):
         return "Every module has a device."

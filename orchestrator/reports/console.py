@@ -28,7 +28,7 @@ def print_summary(report: RunReport, findings: Findings, out: Path, console: Con
         *_listed("Notices", wording.notices(report)),
         *_listed("Skipped", findings.skip_lines()),
         *_plan(report),
-        *_listed("Shaders that no device can run", report.shaders.unrunnable if report.shaders else ()),
+        *_listed("Shaders that no device can run", wording.unrunnable(report.shaders)),
         *_listed("Builds", _builds(report, out), most=100),
         Text(),
         Text(f"Pushed {wording.size(report.bytes_pushed)}; {wording.timings(report)}"),

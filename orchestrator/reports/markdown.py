@@ -66,8 +66,7 @@ def _parts(report: RunReport, findings: Findings) -> Iterator[_Part]:
     skipped = [build for build in report.builds if build.state is BuildState.SKIPPED]
     yield _Part("### Skipped builds\n\n", _bullets(map(wording.build_line, skipped)))
     yield _Part("### Skipped tests\n\n", _bullets(findings.skip_lines()[:_MOST_SKIP_REASONS]))
-    unrunnable = report.shaders.unrunnable if report.shaders else ()
-    yield _Part("### Shaders that no device can run\n\n", _bullets(unrunnable))
+    yield _Part("### Shaders that no device can run\n\n", _bullets(wording.unrunnable(report.shaders)))
     columns = "| Suite | GPU | Driver | OS | Results |\n|---|---|---|---|---|\n"
     yield _Part(f"### Test plan\n\n{columns}", [_plan_row(tally) for tally in report.plan])
 

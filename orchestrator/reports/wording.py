@@ -5,6 +5,7 @@ import shlex
 from datetime import UTC, datetime
 
 from jobs.outcomes import Cause, Outcome, Verdict
+from jobs.vulkan.coverage import Coverage, unrunnable_lines
 from orchestrator.messages.results import Result
 from orchestrator.messages.runs import Blame, BuildReport, Counts, RunReport, RunSummary, Tally
 
@@ -53,6 +54,10 @@ def excerpt(text: str, limit_chars: int = 2000) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def unrunnable(shaders: Coverage | None) -> list[str]:
+    return unrunnable_lines(shaders) if shaders else []
 
 
 def duration(seconds: float) -> str:

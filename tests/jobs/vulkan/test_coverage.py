@@ -1,4 +1,4 @@
-from jobs.vulkan.coverage import Coverage, coverage
+from jobs.vulkan.coverage import Coverage, coverage, unrunnable_lines
 from jobs.vulkan.spirv import Needs
 
 MODULES = {
@@ -24,3 +24,18 @@ def test_modules_with_equal_needs_share_a_row(real_profiles):
 
 def test_a_device_of_unknown_support_may_run_anything(real_profiles):
     assert coverage(MODULES, real_profiles | {"phone": None}).unrunnable == ()
+
+
+def test_hundreds_of_unrunnable_modules_take_a_line_for_each_need(real_profiles):
+    modules = {
+        f"app@op{number:03}": Needs(
+            capabilities=["Int8", "Float64"][: number % 3], workgroups=[(number % 8, 1, 1)]
+        )
+        for number in range(800)
+    }
+    table = coverage(modules | {"cl.spv": MODULES["opencl.spv"]}, {"soft": real_profiles["swiftshader"]})
+    assert unrunnable_lines(table) == [
+        "533 need Int8 (shaderInt8 is off): app@op001, @op002, @op004, and 530 more",
+        "266 need Float64 (shaderFloat64 is off): app@op002, @op005, @op008, and 263 more",
+        "1 needs Kernel (which Vulkan does not allow): cl.spv",
+    ]

@@ -162,3 +162,17 @@ def test_a_malformed_embedded_module_is_refused_by_name(tmp_path):
 
 def test_a_corrupted_binary_is_read_or_refused(tmp_path):
     assert 0 < refusals(binary(tmp_path, {"add": assembled()}, "-c"), 300) < 300
+
+
+def test_cpp_names_are_demangled_and_keep_a_namespace_only_to_tell_them_apart(tmp_path):
+    array = f"[] __attribute__((used)) = {{{','.join(map(str, compiled()))}}};"
+    source = f"""
+        static const unsigned char plain{array}
+        namespace engine {{ namespace {{ const unsigned char add_bin{array} }} }}
+        namespace fast {{ namespace {{ const unsigned char mul{array} }} }}
+        namespace exact {{ extern const unsigned char mul{array} }}
+        int main() {{ static const unsigned char local{array} }}
+    """
+    tool("g++", "-xc++", "-", "-o", tmp_path / "app", stdin=source.encode())
+    names = {name.removeprefix("app@") for name in read_modules("app", (tmp_path / "app").read_bytes())}
+    assert names == {"plain", "add_bin", "fast::mul", "exact::mul", "_ZZ4mainE5local"}
