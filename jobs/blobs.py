@@ -37,8 +37,10 @@ class MismatchError(InputError):
     """What arrived is not the blob that it was sent as."""
 
 
-class DiskFullError(TestrackError):
-    """There is no room for a blob."""
+class DiskFullError(TestrackError, OSError):
+    """There is no room for a blob on this machine."""
+
+    errno = errno.ENOSPC
 
 
 class BlobStore:
@@ -47,31 +49,36 @@ class BlobStore:
         root.mkdir(parents=True, exist_ok=True)
 
     def path(self, digest: str) -> Path:
-        if not _DIGEST.fullmatch(digest):
-            raise InputError(f"{digest[:80]!r} is not a SHA-256")
-        return self.root / digest
+        return Path(self._place(digest))
 
     def absent(self, digests: Iterable[str]) -> list[str]:
         """Those that are not here, or were damaged. Only a blob without a seal is read to find out.
 
         The others count as just used, so that they are still there when the caller comes to need them.
         """
-        unsealed = [digest for digest in digests if not is_sealed(self.path(digest))]
+        unsealed = [digest for digest in digests if not is_sealed(self._place(digest))]
         sound = {digest for digest in set(unsealed) if self._is_sound(digest)}
         self.commit(sound)
         return [digest for digest in unsealed if digest not in sound]
+
+    def recheck(self, digests: Iterable[str]) -> None:
+        """Remove the damaged ones, whatever their seals say."""
+        for digest in digests:
+            self._is_sound(digest)
 
     def missing(self, digests: Iterable[str]) -> list[str]:
         """Those that cannot be used: the absent ones, and bundles of which a file is absent."""
         digests = list(digests)
         absent = set(self.absent(digests))
-        return [digest for digest in digests if digest in absent or self.absent(self.listed_in(digest))]
+        bundles = {digest: listed for digest in digests if (listed := self.listed_in(digest))}
+        absent |= {digest for digest, listed in bundles.items() if self.absent(listed)}
+        return [digest for digest in digests if digest in absent]
 
     def listed_in(self, name: str) -> list[str]:
         """The digests of a bundle's files; none for any other blob."""
-        with suppress(FileNotFoundError), (self.root / name).open("rb", buffering=0) as file:
-            if file.read(len(_BUNDLE_START)) == _BUNDLE_START:
-                return [digest.decode() for digest in _LISTED.findall(file.read())]
+        with suppress(FileNotFoundError), opened(f"{self.root}/{name}") as descriptor:
+            if os.read(descriptor, len(_BUNDLE_START)) == _BUNDLE_START:
+                return [digest.decode() for digest in _LISTED.findall((self.root / name).read_bytes())]
         return []
 
     def discard(self, name: str, *, spare_s: float) -> bool:
@@ -153,10 +160,10 @@ class BlobStore:
 
     def chunks(self, digest: str, start: int = 0) -> Iterator[bytes]:
         """A fetched blob's content. It ends in `LostBlobError` if the disk has spoiled it under its seal."""
-        path, hasher, inode = self.path(digest), hashlib.sha256(), None
+        place, hasher, inode = self._place(digest), hashlib.sha256(), None
         try:
-            inode = path.stat().st_ino
-            for chunk in chunks_of(path, start):
+            inode = os.lstat(place).st_ino
+            for chunk in chunks_of(place, start):
                 check_stop()
                 hasher.update(chunk)
                 yield chunk
@@ -168,17 +175,19 @@ class BlobStore:
             if error.errno != errno.EIO:
                 raise
         with suppress(FileNotFoundError):
-            if inode in (None, path.stat().st_ino):  # Or someone has put a good copy there meanwhile.
-                path.unlink()
+            if inode in (None, os.lstat(place).st_ino):  # Or someone has put a good copy there meanwhile.
+                self.path(digest).unlink()
         raise LostBlobError(digest)
 
     def read(self, digest: str) -> bytes:
+        self.fetch([digest])
         with suppress(LostBlobError):
             return b"".join(self.chunks(digest))
         self.fetch([digest])
         return b"".join(self.chunks(digest))
 
     def bundle(self, digest: str) -> Bundle:
+        """Taken on its seal, since the server reads bundles under its write lock."""
         if (path := self.path(digest)).exists():
             self.fetch([digest])
         return Bundle.model_validate_json(path.read_bytes())
@@ -198,6 +207,12 @@ class BlobStore:
 
     def publish(self, digests: Iterable[str]) -> None:
         """Call before naming new blobs to the server. A worker's cache uploads them here."""
+
+    def _place(self, digest: str) -> str:
+        """The path as text. Over thousands of blobs, making a `Path` costs more than the system calls do."""
+        if not _DIGEST.fullmatch(digest):
+            raise InputError(f"{digest[:80]!r} is not a SHA-256")
+        return f"{self.root}/{digest}"
 
     def _pieces(self, digest: str) -> Path:
         return self.root / f"partial-{self.path(digest).name}"
@@ -223,7 +238,7 @@ class BlobStore:
             ) from None
 
 
-def chunks_of(path: Path, start: int = 0) -> Iterator[bytes]:
+def chunks_of(path: Path | str, start: int = 0) -> Iterator[bytes]:
     with opened(path) as descriptor:
         while chunk := os.pread(descriptor, CHUNK_BYTES, start):
             start += len(chunk)

@@ -37,7 +37,11 @@ def make_durable(folder: Path, paths: Collection[Path]) -> None:
     if len(paths) <= _MOST_SYNCED_SINGLY:
         for path in (*paths, folder):
             _fsync(path)
-        return
+    else:
+        sync_file_system(folder)
+
+
+def sync_file_system(folder: Path) -> None:
     with opened(folder) as descriptor:
         if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(folder))
@@ -54,7 +58,7 @@ def _fsync(path: Path) -> None:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[int]:
+def opened(path: Path | str) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         yield descriptor

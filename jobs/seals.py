@@ -16,17 +16,17 @@ _CTIME_WITHIN_NS = 50 * 10**6
 _RENEW_AFTER_NS = 60 * 10**9
 
 
-def seal(path: Path) -> None:
+def seal(path: Path | str) -> None:
     """The content must be right, and on the disk."""
-    mark = _mark(path, path.stat())
+    mark = _mark(path, os.stat(path))  # noqa: PTH116
     time_ns = time.time_ns() // _MARK_NS * _MARK_NS + mark
     os.utime(path, ns=(time_ns, time_ns))
 
 
-def is_sealed(path: Path) -> bool:
+def is_sealed(path: Path | str) -> bool:
     """Asking renews the seal, so a blob's mtime is also the time of its last use."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116
         is_marked = status.st_mtime_ns % _MARK_NS == _mark(path, status)
         if not is_marked or abs(status.st_ctime_ns - status.st_mtime_ns) > _CTIME_WITHIN_NS:
             return False
@@ -37,6 +37,7 @@ def is_sealed(path: Path) -> bool:
     return True
 
 
-def _mark(path: Path, status: os.stat_result) -> int:
+def _mark(path: Path | str, status: os.stat_result) -> int:
     """Odd, so that a file system with coarser times never shows one by chance."""
-    return zlib.crc32(f"{path.name} {status.st_size}".encode()) % _MARK_NS | 1
+    name = os.fspath(path).rpartition("/")[2]
+    return zlib.crc32(f"{name} {status.st_size}".encode()) % _MARK_NS | 1

@@ -53,7 +53,9 @@ def deploy(
     try:
         try:
             pushed = update(allowed)
-        except LostBlobError:  # If it was found while it was pushed, a worker can fetch it again.
+        except LostBlobError:
+            # A disk that spoiled one file may have spoiled more. A worker can fetch them again.
+            blobs.recheck(whole.digests())
             pushed = update(allowed)
         except TransferError as error:
             if not _DISK_FULL.search(str(error)):

@@ -35,8 +35,7 @@ class BlobCache(BlobStore):
         self._connection = connection
 
     def bundle(self, digest: str) -> Bundle:
-        self.fetch([digest])
-        return super().bundle(digest)
+        return Bundle.model_validate_json(self.read(digest))
 
     def fetch(self, digests: Iterable[str]) -> None:
         self._carry(self._download, self.absent(digests))

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 import httpx
 
-from jobs.blobs import DiskFullError
 from jobs.errors import InputError, TestrackError
 from jobs.record import Record
 from jobs.stopping import stoppable
@@ -37,7 +36,7 @@ class NotFoundError(InputError):
     """The server does not have what was asked for."""
 
 
-_REFUSALS = {401: TokenError, 403: TokenError, 404: NotFoundError, 507: DiskFullError}
+_REFUSALS = {401: TokenError, 403: TokenError, 404: NotFoundError, 507: TestrackError}
 
 
 def _is_address(url: str) -> bool:

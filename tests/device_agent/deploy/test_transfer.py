@@ -187,12 +187,13 @@ def test_a_device_on_which_files_stay_short_is_at_fault(site):
 @pytest.mark.parametrize("damage", [emptied, rotted])
 def test_a_damaged_blob_does_not_reach_the_device_and_is_no_fault_of_its(site, damage):
     site.deploy(FILES)
-    site.run("rm bin/run")
-    damage(site.blobs.path(site.last.bundle.files["bin/run"].sha256))
+    site.run("rm bin/run shaders/a.spv")
+    for name in ("bin/run", "shaders/a.spv"):
+        damage(site.blobs.path(site.last.bundle.files[name].sha256))
     payload = Payload(slot="job", bundle=site.blobs.put_bundle(site.last.bundle), paths=(".",))
-    with pytest.raises(LostBlobError, match="copy of bin/run is damaged"):
+    with pytest.raises(LostBlobError, match=r"copy of (bin/run|shaders/a\.spv) is damaged"):
         deploy(site.link, payload, site.blobs, limit_bytes=1 << 30)
-    assert site.deploy(FILES) == len(FILES["bin/run"])
+    assert site.deploy(FILES) == 12
     assert site.contents() == FILES
 
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 import pytest
 
 from jobs.blobs import DiskFullError, LostBlobError
-from jobs.errors import StoppedError
+from jobs.errors import StoppedError, TestrackError
 from jobs.stopping import stopping_when
 from jobs.wire import client
 from jobs.wire.cache import BlobCache
@@ -147,8 +147,9 @@ def test_a_damaged_blob_is_not_uploaded(api, connect):
 def test_a_full_disk_is_one_clear_refusal(api, connect, direction):
     carry, target = transfer(direction, api, connect())
     (target.root / f"partial-{MODEL_DIGEST}").symlink_to("/dev/full")
-    with pytest.raises(DiskFullError, match="No space left on device; make room"):
+    with pytest.raises(TestrackError, match="No space left on device; make room") as refusal:
         carry()
+    assert isinstance(refusal.value, DiskFullError) == (direction == "down")
     assert not contents_of(target)
 
 
