@@ -4,24 +4,64 @@ import select
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from adbutils import AdbConnection, AdbError
 
 from device_agent.adb.errors import DisconnectedError
+from jobs.clock import awake
 
 ANSWER_TIMEOUT_S = 30
+_SERVER_TIMEOUT_S = 5
 _FAILURES = (AdbError, OSError, EOFError)
 
 
+class _Socket(socket.socket):
+    """Its timeouts are for a peer that makes no progress, and leave out this process's own pauses."""
+
+    patience_s: float = ANSWER_TIMEOUT_S
+
+    def wait(self, events: int, timeout_s: float) -> int:
+        poll = select.poll()
+        poll.register(self, events)
+        deadline = awake() + timeout_s
+        while not (ready := poll.poll(max(deadline - awake(), 0) * 1000)) and awake() < deadline:
+            continue
+        return sum(happened for _, happened in ready)
+
+    def recv(self, size: int, flags: int = 0, /) -> bytes:
+        self._await(select.POLLIN)
+        return super().recv(size, flags)
+
+    def sendall(self, data: Any, flags: int = 0, /) -> None:
+        sent = 0
+        while sent < len(data):
+            self._await(select.POLLOUT)
+            with memoryview(data) as whole, whole[sent:] as rest:
+                sent += self.send(rest, flags)
+
+    def _await(self, event: int) -> None:
+        if not self.wait(event, self.patience_s):
+            raise NoAnswerError(self.patience_s)
+
+
+class NoAnswerError(OSError):
+    def __init__(self, waited_s: float) -> None:
+        super().__init__(f"it gave no answer for {waited_s:g} s")
+
+
 class Connection(AdbConnection):  # type: ignore[misc]
-    def __init__(self, port: int) -> None:
-        self._address = ("127.0.0.1", port)
+    def __init__(self, port: int, patience_s: float = ANSWER_TIMEOUT_S) -> None:
+        self._address, self._patience_s = ("127.0.0.1", port), patience_s
         super().__init__(*self._address)
         self.conn.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def _safe_connect(self) -> socket.socket:
         # adbutils would answer a refusal by starting a daemon, on the default port whichever we asked for.
-        return socket.create_connection(self._address, ANSWER_TIMEOUT_S)
+        connected = _Socket(fileno=socket.create_connection(self._address, self._patience_s).detach())
+        connected.patience_s = self._patience_s
+        connected.settimeout(self._patience_s)
+        return connected
 
     def close(self) -> None:
         # adbutils would sleep for 10 ms, which is longer than most calls take.
@@ -33,14 +73,12 @@ class Connection(AdbConnection):  # type: ignore[misc]
 
     def wait(self, events: int, timeout_s: float) -> int:
         """Those of `select.poll`'s events that happened in time."""
-        poll = select.poll()
-        poll.register(self.conn, events)
-        return sum(happened for _, happened in poll.poll(max(timeout_s, 0) * 1000))
+        return int(self.conn.wait(events, timeout_s))
 
 
 def server_answers(port: int) -> bool:
     try:
-        with Connection(port) as connection:
+        with Connection(port, _SERVER_TIMEOUT_S) as connection:
             connection.request(b"host:version")
     except _FAILURES:
         return False

@@ -4,7 +4,6 @@ Any call raises `DisconnectedError` if the device or the adb server is lost, or 
 """
 
 import os
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
@@ -13,7 +12,9 @@ from functools import cached_property, partial
 from device_agent.adb import sync
 from device_agent.adb.connection import ANSWER_TIMEOUT_S, Connection, translated
 from device_agent.adb.errors import CommandError
+from device_agent.adb.liveness import PING_TIMEOUT_S, Liveness
 from device_agent.adb.shell import Kind, Shell
+from jobs.clock import awake
 
 ROOT = '"${TESTRACK_TMP:-/data/local/tmp}/testrack"'
 """Testrack's folder, as a word for the device's shell."""
@@ -52,12 +53,12 @@ class Link:
 
     def run(self, script: str, *, timeout_s: float = ANSWER_TIMEOUT_S, stdin: bytes = b"") -> Completed:
         """Run a short script to its end."""
-        deadline = time.monotonic() + timeout_s
+        deadline = awake() + timeout_s
         stdout, stderr = bytearray(), bytearray()
         with self.shell(script) as shell, self._translated():
             shell.write(stdin)
             shell.close_stdin()
-            while (left_s := deadline - time.monotonic()) > 0 and (packet := shell.read(left_s)):
+            while packet := shell.read(deadline - awake()):
                 if packet.kind is Kind.EXIT:
                     return Completed(packet.status, bytes(stdout), bytes(stderr))
                 (stdout if packet.kind is Kind.STDOUT else stderr).extend(packet.data)
@@ -75,7 +76,9 @@ class Link:
             witness = Connection(self.port)
         # An empty script would ask for an interactive shell.
         with witness, self._open(b"shell,v2,raw:" + (encoded or b":")) as connection:
-            yield Shell(connection, partial(translated, self.port, self.serial, witness))
+            yield Shell(
+                connection, partial(translated, self.port, self.serial, witness), Liveness(self._ping)
+            )
 
     def push(self, uploads: Sequence[sync.Upload]) -> None:
         """Write the files in order, without waiting for each. A `TransferError` leaves the rest unwritten."""
@@ -87,9 +90,18 @@ class Link:
         with self._open(b"sync:") as connection, self._translated():
             yield from sync.pull(connection, path, limit_bytes)
 
+    def _ping(self) -> None:
+        """adbd answers this itself, so it starts no process that could disturb a measurement."""
+        with self._opened(b"sync:", PING_TIMEOUT_S):
+            pass
+
     def _open(self, service: bytes) -> AbstractContextManager[Connection]:
-        with self._translated(), ExitStack() as on_failure:
-            connection: Connection = on_failure.enter_context(Connection(self.port))
+        with self._translated():
+            return self._opened(service, ANSWER_TIMEOUT_S)
+
+    def _opened(self, service: bytes, patience_s: float) -> AbstractContextManager[Connection]:
+        with ExitStack() as on_failure:
+            connection: Connection = on_failure.enter_context(Connection(self.port, patience_s))
             connection.request(f"host:transport:{self.serial}".encode())
             connection.request(service)
             on_failure.pop_all()

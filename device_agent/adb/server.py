@@ -11,6 +11,7 @@ from adbutils import AdbError, adb_path
 
 from device_agent.adb.connection import ANSWER_TIMEOUT_S, server_answers
 from device_agent.programs import locate
+from jobs.clock import awake
 from jobs.errors import InputError, ToolError
 from jobs.processes import tethered
 
@@ -26,9 +27,9 @@ def system_server() -> int:
         raise InputError(f'ANDROID_ADB_SERVER_PORT is "{text}"; set it to a port number, or unset it.')
     port = int(text)
     _watch(port)
-    deadline = time.monotonic() + ANSWER_TIMEOUT_S
+    deadline = awake() + ANSWER_TIMEOUT_S
     while not server_answers(port):
-        if time.monotonic() > deadline:
+        if awake() > deadline:
             raise ToolError(
                 f"No adb server answers on port {port}. `adb start-server` will say why; "
                 "if another program has the port, set ANDROID_ADB_SERVER_PORT."

@@ -2,16 +2,18 @@
 
 import select
 import struct
-import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import IntEnum
 
 from device_agent.adb.connection import ANSWER_TIMEOUT_S, Connection
+from device_agent.adb.liveness import Liveness
+from jobs.clock import awake
 
 _HEADER = struct.Struct("<BI")
 _RECEIVE_BYTES = 1 << 16
+_LOOK_UP_S = 1
 
 
 class Kind(IntEnum):
@@ -37,20 +39,29 @@ class Shell:
     """One running script. Leaving it does not end what the script started: adbd hangs up on it alone."""
 
     def __init__(
-        self, connection: Connection, translated: Callable[[], AbstractContextManager[None]]
+        self,
+        connection: Connection,
+        translated: Callable[[], AbstractContextManager[None]],
+        liveness: Liveness,
     ) -> None:
         self._connection = connection
         self._translated = translated
+        self._liveness = liveness
         self._received = bytearray()
 
     def read(self, timeout_s: float) -> Packet | None:
-        """The next packet, or None if none came in time. `EXIT` is the last one."""
-        deadline = time.monotonic() + timeout_s
+        """The next packet, or None if none came in time. `EXIT` is the last one.
+
+        What is waiting is read even if there is no time left. A frozen device raises `DisconnectedError`.
+        """
+        deadline = awake() + timeout_s
         while (packet := self._take_packet()) is None:
-            if not self._connection.wait(select.POLLIN, deadline - time.monotonic()):
-                return None
             with self._translated():
-                if not self._receive():
+                if not self._connection.wait(select.POLLIN, min(deadline - awake(), _LOOK_UP_S)):
+                    self._liveness.check()
+                    if awake() >= deadline:
+                        return None
+                elif not self._receive():
                     raise EOFError("the connection closed before the command's exit status came")
         return packet
 
@@ -80,6 +91,7 @@ class Shell:
     def _receive(self) -> bool:
         data = self._connection.conn.recv(_RECEIVE_BYTES)
         self._received += data
+        self._liveness.heard()
         return bool(data)
 
     def _take_packet(self) -> Packet | None:

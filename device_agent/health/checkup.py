@@ -1,6 +1,5 @@
 """Decides one device's state, a look at a time, and takes the next step of its recovery."""
 
-import time
 from collections.abc import Callable
 
 from device_agent.adb.errors import DisconnectedError
@@ -11,6 +10,7 @@ from device_agent.health.presence import Presence, is_virtual
 from device_agent.health.probe import Report, Vitals, probe
 from device_agent.health.profiles import Profiles
 from device_agent.health.settings import DeviceOverride, DeviceSettings
+from jobs.clock import awake
 from jobs.devices import Facts, Health, State
 from jobs.errors import TestrackError
 
@@ -55,6 +55,10 @@ class Checkup:
             absence = self._presence.lost(error)
         except (TestrackError, OSError) as error:
             return Health(state=State.UNUSABLE, reason=str(error))
+        except (
+            Exception
+        ) as error:  # It would end the device's thread, and leave it in its last state for ever.
+            return Health(state=State.UNUSABLE, reason=f"its checkup failed: {error!r}")
         if self.facts:
             self.suspicion = self.suspicion or "it was disconnected"
         return absence
@@ -70,7 +74,7 @@ class Checkup:
 
     def needs_rest(self) -> str | None:
         reason = fitness.needs_rest(self.vitals, self.settings, resting=self._resting_since is not None)
-        self._resting_since = (self._resting_since or time.monotonic()) if reason else None
+        self._resting_since = (self._resting_since or awake()) if reason else None
         return reason
 
     def drained(self) -> Health | None:
@@ -118,7 +122,7 @@ class Checkup:
         reason = self.needs_rest()
         if reason is None or self._resting_since is None:
             return None
-        if time.monotonic() - self._resting_since > self.settings.max_wait:
+        if awake() - self._resting_since > self.settings.max_wait:
             self._quarantined = True
             self.suspicion = self.suspicion or "it rested too long"
             reason = f"after {self.settings.max_wait:g} s, still {reason}"

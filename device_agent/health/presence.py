@@ -1,7 +1,6 @@
 """Whether one device can be reached, and the first step of recovery: connecting again."""
 
 import math
-import time
 from contextlib import suppress
 
 from device_agent.adb import tracking
@@ -9,6 +8,7 @@ from device_agent.adb.errors import DisconnectedError
 from device_agent.adb.link import Link
 from device_agent.health.fitness import explain
 from device_agent.health.settings import DeviceSettings
+from jobs.clock import awake
 from jobs.devices import Health, State
 
 _BOOT_S = 300
@@ -55,12 +55,12 @@ class Presence:
         self._replugged = False
 
     def rebooting(self) -> None:
-        self._expected_until = time.monotonic() + _BOOT_S
+        self._expected_until = awake() + _BOOT_S
 
     def _is_expected(self) -> bool:
         if self._expected_until is None:
-            self._expected_until = time.monotonic() + self._settings.reconnect_within
-        return time.monotonic() < self._expected_until
+            self._expected_until = awake() + self._settings.reconnect_within
+        return awake() < self._expected_until
 
     def _waiting_or(self, state: State, reason: str) -> Health:
         if self._is_expected():

@@ -11,6 +11,7 @@ from device_agent.virtual.adb_server import AdbServer, adb_server
 from device_agent.virtual.device import VirtualDevice, booted
 from device_agent.virtual.sandbox import require_sandbox
 from device_agent.virtual.service import BOOT_POLL_S, WATCH_POLL_S, Service
+from jobs.clock import awake
 from jobs.errors import ToolError
 from jobs.processes import scratch_folder
 
@@ -70,11 +71,11 @@ def _connect(rack: VirtualRack) -> list[VirtualDevice]:
 
 
 def _await_boot(rack: VirtualRack) -> None:
-    deadline = time.monotonic() + _BOOT_TIMEOUT_S
+    deadline = awake() + _BOOT_TIMEOUT_S
     while offline := _connect(rack):
         for service in _services(rack):
             service.require_running()
-        if time.monotonic() > deadline:
+        if awake() > deadline:
             raise offline[0].service.failure(f"did not come online in {_BOOT_TIMEOUT_S} s")
         time.sleep(BOOT_POLL_S)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from device_agent.programs import locate
 from device_agent.virtual.service import BOOT_POLL_S, WATCH_POLL_S, Service
+from jobs.clock import awake
 from jobs.processes import scratch_folder, tethered
 
 _SOCKET = "redis"
@@ -37,10 +38,10 @@ def private_redis() -> Iterator[str]:
 
 
 def _await_socket(redis: Service, socket: Path) -> None:
-    deadline = time.monotonic() + _BOOT_TIMEOUT_S
+    deadline = awake() + _BOOT_TIMEOUT_S
     while not socket.exists():
         redis.require_running()
-        if time.monotonic() > deadline:
+        if awake() > deadline:
             raise redis.failure(f"did not start in {_BOOT_TIMEOUT_S} s")
         time.sleep(BOOT_POLL_S)
 
