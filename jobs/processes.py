@@ -46,8 +46,9 @@ def tethered(
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A private folder that goes when the block or this process ends."""
-    folder = Path(tempfile.mkdtemp(prefix="testrack-"))
+    """A private folder that goes when the block or this process ends. It can be named in a PATH."""
+    parent = tempfile.gettempdir()
+    folder = Path(tempfile.mkdtemp(prefix="testrack-", dir="/tmp" if os.pathsep in parent else parent))
     with tethered(["true"], scratch=folder):
         yield folder
 

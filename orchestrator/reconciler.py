@@ -6,8 +6,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
+from jobs.clock import awake
 from jobs.errors import TestrackError
 from jobs.wire.broker import Broker
 from orchestrator.inquiries.answering import advance_inquiry
@@ -15,13 +16,16 @@ from orchestrator.runs import containment, dispatch, enrolment, leases
 from orchestrator.runs.advancing import advance
 from orchestrator.scheduling.eligibility import Candidate
 from orchestrator.store import roster
-from orchestrator.store.database import DatabaseError, Store, Transaction
+from orchestrator.store.database import Store, Transaction
+from orchestrator.store.failures import DatabaseError
 from orchestrator.store.schema.runs import AT_ONCE, Run
 from orchestrator.store.schema.work import Worker
 
 _IDLE_S = 0.5
 _FREE_S = 0.05
 """A pass that takes longer is followed by as long a rest, so that workers get their turn to write."""
+_PATIENCE_S = 30
+"""With a run whose files cannot be read or written."""
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +39,9 @@ class Reconciler:
         """How many were online at the last pass."""
         self._broker = broker
         self._woken = threading.Event()
-        self._steady_since = self._last_pass = time.time()
+        self._steady_since = self._last_pass = time.monotonic()
+        self._tripping: dict[int, tuple[float, float]] = {}
+        """By run: when it first and last tripped."""
 
     def wake(self) -> None:
         self._woken.set()
@@ -59,7 +65,7 @@ class Reconciler:
             try:
                 self.reconcile()
             except TestrackError as error:
-                log.warning("%s; trying again", error)
+                log.warning("%s", error)
             except Exception:
                 log.exception("the reconciler failed; trying again")
             rest_s = time.monotonic() - started - _FREE_S
@@ -67,18 +73,19 @@ class Reconciler:
             self._woken.wait(_IDLE_S)
 
     def reconcile(self) -> None:
+        self.store.require_room()  # Work whose files cannot be stored would only use up its tries.
         is_open = (Run.scope == self.store.scope) & Run.finished_at.is_(None)
         with self.store.write() as db:
             self._check_on_workers(db)
             newest_first = select(Run.id).where(is_open, Run.due_at <= db.now).order_by(Run.id.desc())
             due = db.scalars(newest_first).all()
             devices = roster.candidates(db) if due else []
+        self._last_pass = time.monotonic()
         for run_id in due:
             self._advance(run_id, devices)
         with self.store.write() as db:
-            if runs := db.scalars(select(Run).where(is_open)).all():
-                dispatch.grant(db, runs, roster.candidates(db))
-            if any(run.due_at == AT_ONCE for run in runs):
+            _grant(db, is_open)
+            if db.scalar(select(Run.id).where(is_open, Run.due_at == AT_ONCE).limit(1)):
                 self.wake()
             announcements = dispatch.unannounced(db)
         for role, worker, lease_id in announcements:
@@ -86,11 +93,11 @@ class Reconciler:
 
     def _check_on_workers(self, db: Transaction) -> None:
         # While the server or its database was down nobody could be heard, so silence proves nothing yet.
-        if db.now - self._last_pass > self.lease_s / 2 + _IDLE_S:
-            self._steady_since = db.now
-        self._last_pass = db.now
+        now = time.monotonic()
+        if now - self._last_pass > self.lease_s / 2 + _IDLE_S:
+            self._steady_since = now
         enrolment.dismiss_outdated(db)
-        if db.now - self._steady_since > self.lease_s:
+        if now - self._steady_since > self.lease_s:
             leases.expire(db, db.now - self.lease_s)
         online = select(func.count(Worker.id)).filter_by(scope=self.store.scope, online=True)
         self.workers = db.scalars(online).one()
@@ -109,8 +116,29 @@ class Reconciler:
             if run.status.is_final:
                 self.finishes += 1
 
+    def has_patience_with(self, run_id: int) -> bool:
+        """Note that the run has tripped on something that may pass, and say whether it still may."""
+        now = awake()
+        self._tripping = {run: at for run, at in self._tripping.items() if now - at[1] < _PATIENCE_S}
+        first, _ = self._tripping.get(run_id, (now, now))
+        self._tripping[run_id] = (first, now)
+        return now - first < _PATIENCE_S
+
     def give_up(self, run_id: int, error: Exception) -> None:
         """End a run that trips the server, so that it does not stop the others."""
         with self.store.write() as db:
             containment.give_up(db, run_id, error)
         self.finishes += 1
+
+
+def _grant(db: Transaction, is_open: ColumnElement[bool]) -> None:
+    try:
+        with db.savepoint():
+            if runs := db.scalars(select(Run).where(is_open)).all():
+                dispatch.grant(db, runs, roster.candidates(db))
+    except DatabaseError:
+        raise
+    except Exception:
+        for run_id in db.scalars(select(Run.id).where(is_open).order_by(Run.priority.desc(), Run.id)).all():
+            with containment.contained(db, run_id):
+                dispatch.grant(db, [db.get_one(Run, run_id)], roster.candidates(db))

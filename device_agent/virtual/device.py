@@ -18,6 +18,7 @@ from device_agent.virtual.image import Image, make_image, make_tools
 from device_agent.virtual.sandbox import mounts, sandboxed
 from device_agent.virtual.service import Service
 from jobs.errors import ToolError
+from jobs.home import plainly_named
 from jobs.processes import tethered
 
 BARE_WARNING = (
@@ -62,11 +63,12 @@ def booted(
     chosen = [drivers.driver(name) for name in request]
     make_tools(scratch)
     images = [make_image(driver, scratch, overlay) for driver in chosen]
+    disks = (home if sandbox else plainly_named(home)).absolute() / "virtual"  # A bare device sees the path.
     with ExitStack() as stack:
         devices = []
         for image in images:
             for _ in range(request[image.driver]):
-                disk = stack.enter_context(_free_disk(home.absolute() / "virtual", image.driver))
+                disk = stack.enter_context(_free_disk(disks, image.driver))
                 (scratch / disk.name).mkdir()
                 launch = partial(_launch, image, disk, scratch / disk.name, sandbox)
                 service = stack.enter_context(Service(disk.name, scratch, launch))

@@ -38,7 +38,7 @@ class Line:
             name=self._name,
             instance=self._instance,
             waited_s=waited_s,
-            clock=time.time(),
+            clock=time.monotonic(),
             slots=self.slots,
             devices=None if devices is None else tuple(devices),
             leases=tuple(reports),

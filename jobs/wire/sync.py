@@ -36,6 +36,8 @@ class LeaseReport(Record):
     events: tuple[Event, ...] = ()
     idle: bool = False
     """The holder waits for work."""
+    given_up: str | None = None
+    """Why its events cannot be delivered. The server then takes the lease back."""
 
 
 class Sync(Record):
@@ -47,6 +49,7 @@ class Sync(Record):
     waited_s: float = 0
     """How long it has been on standby."""
     clock: float
+    """The worker's monotonic clock, by which its spans are timed."""
     slots: int
     """How many leases the worker can hold at once; none while it drains."""
     devices: tuple[Device, ...] | None = None
@@ -59,6 +62,8 @@ class LeaseReply(Record):
     device: str | None = None
     work: Work | None = None
     """Only for an idle holder; none then ends the lease."""
+    resend: bool = False
+    """The lease is renewed, but the report could not be stored for now."""
 
 
 class Pace(Record):

@@ -1,24 +1,31 @@
 """How the API says no: a status, and one line of text in `detail`."""
 
+import logging
 from collections.abc import Callable
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
+from starlette.requests import ClientDisconnect
 
 from jobs.errors import InputError
-from orchestrator.store.database import DatabaseError
+from jobs.home import is_disk_full
+from orchestrator.store.failures import DatabaseError, StoreFullError
 from orchestrator.syncs import ProtocolError
 
 _STATUSES = {
     InputError: 400,
+    ClientDisconnect: 400,
     ProtocolError: 403,  # The one status on which a worker of any release shows the reason, and ends.
     RequestValidationError: 422,
     ValidationError: 422,
     DatabaseError: 503,
+    OSError: 503,
 }
 _MOST_REASONS = 5
+
+log = logging.getLogger(__name__)
 
 
 class Refusal(BaseModel):
@@ -39,7 +46,12 @@ async def strict_json(request: Request) -> None:
 
 
 def _answering(status: int) -> Callable[[Request, Exception], Response]:
-    def answer(_: Request, error: Exception) -> Response:
+    def answer(request: Request, error: Exception) -> Response:
+        if is_disk_full(error):
+            store = request.app.state.backend.store
+            store.on_failure(error := StoreFullError(store.home))
+        if status >= 500:
+            log.warning("%s", error)
         body = Refusal(detail=_reason(error)).model_dump_json()
         return Response(body, status, media_type="application/json")
 

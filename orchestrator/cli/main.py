@@ -1,7 +1,6 @@
 """The program's start, and the one place where an error becomes an exit status."""
 
 import atexit
-import errno
 import gc
 import io
 import logging
@@ -11,6 +10,7 @@ import traceback
 from typing import Any, TextIO
 
 from jobs.errors import TestrackError
+from jobs.home import is_disk_full
 
 _INTERRUPTED = 128 + signal.SIGINT
 
@@ -18,23 +18,31 @@ _INTERRUPTED = 128 + signal.SIGINT
 class _Output(io.FileIO):
     """A reader that leaves, as `head` does, costs neither the results nor the exit status."""
 
+    may_fail = False
+    """For another reason, such as a full disk. Only once, or the last flush would change the exit status."""
+
     def write(self, data: Any) -> int:
         try:
             return super().write(data)
-        except BrokenPipeError:
+        except OSError as error:
+            if self.may_fail and not isinstance(error, BrokenPipeError):
+                self.may_fail = False
+                raise
             return len(data)
 
 
-def _unfailing(stream: TextIO) -> TextIO:
+def _unfailing(stream: TextIO, *, may_fail: bool = False) -> TextIO:
     """Takes any test's output, whatever the terminal's encoding."""
-    buffer = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
+    output = _Output(stream.fileno(), "w", closefd=False)
+    output.may_fail = may_fail
+    buffer = io.BufferedWriter(output)
     return io.TextIOWrapper(buffer, stream.encoding, errors="backslashreplace", line_buffering=True)
 
 
 def _described(error: Exception) -> str:
     if not isinstance(error, OSError):
         return "".join(traceback.format_exception(error))
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if is_disk_full(error):
         return f"{error}; make room in TESTRACK_HOME and TMPDIR, or point them at another disk"
     return str(error)
 
@@ -45,7 +53,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        sys.stdout, sys.stderr = _unfailing(sys.stdout), _unfailing(sys.stderr)
+        sys.stdout, sys.stderr = _unfailing(sys.stdout, may_fail=True), _unfailing(sys.stderr)
         logging.basicConfig(level=logging.ERROR, format="testrack: %(message)s")
         from orchestrator.cli.commands import app  # Slow enough for a Ctrl-C to land in it.
 

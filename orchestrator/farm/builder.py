@@ -9,6 +9,7 @@ from jobs.build.errors import LackingError
 from jobs.build.sandbox import Sandbox
 from jobs.build.workshop import Workshop
 from jobs.errors import ToolError
+from jobs.home import plainly_named
 from jobs.wire.work import Order
 from orchestrator.farm.settings import REDIS_SOCKET, Settings
 from orchestrator.farm.worker import Workplace
@@ -27,10 +28,10 @@ def run_builder(settings: Settings, home: Path, bwrap: Path | None, secrets: Seq
     if not own.sandbox:
         log.warning("build steps run without a sandbox, so every job can read this builder's token")
     elif bwrap:
-        sandbox = Sandbox(bwrap, [*secrets, *own.hide], repositories=own.local_repositories)
+        sandbox = Sandbox(bwrap, [*secrets, home, *own.hide], repositories=own.local_repositories)
     else:
         raise ToolError(f"the sandbox needs bwrap; run `testrack setup`. {_REMEDY}")
-    workshop = Workshop(home, place.blobs, sandbox=sandbox)
+    workshop = Workshop(plainly_named(home), place.blobs, sandbox=sandbox)
     try:
         workshop.check_sandbox()
     except LackingError as error:

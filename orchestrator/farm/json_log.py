@@ -3,10 +3,12 @@
 import json
 import logging
 import re
+import time
 from datetime import UTC, datetime
 
 _CREDENTIALS = re.compile(r"(?<=://)[^\s\"/]*:[^\s\"]*(?=@)|(?<=://)[^\s\"/]+(?=@)|(?<=trk_)[\w-]+")
 _OUR_PACKAGES = ("jobs", "device_agent", "orchestrator")
+_FORGET_S = 90
 
 
 def masked(text: str) -> str:
@@ -32,9 +34,26 @@ class JsonLines(logging.Formatter):
         return json.dumps(entry)
 
 
+class SaidOnce(logging.Filter):
+    """Drops a warning or an error for as long as it keeps coming."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last_at: dict[str, float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.WARNING:
+            return True
+        now, message = time.monotonic(), record.getMessage()
+        recent = {each: at for each, at in self._last_at.items() if now - at < _FORGET_S}
+        self._last_at = recent | {message: now}
+        return message not in recent
+
+
 def log_as_json(service: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines(service))
+    handler.addFilter(SaidOnce())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     for package in _OUR_PACKAGES:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from jobs.errors import TestrackError
+from orchestrator.store.failures import DatabaseError
 
 _STOP_S = 5
 
@@ -46,6 +47,8 @@ def _repeat(periodic: Periodic, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
             periodic.perform()
+        except DatabaseError as error:
+            log.warning("%s", error)  # In the words of all else that it stops, so that it is said once.
         except Exception as error:
             log.warning("%s failed: %s", periodic.name, error, exc_info=not isinstance(error, TestrackError))
         stopping.wait(periodic.pause_s)

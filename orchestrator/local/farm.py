@@ -9,13 +9,16 @@ from device_agent.local_devices import DeviceChoice, local_devices
 from jobs.build.builder import Builder
 from jobs.build.workshop import Workshop
 from jobs.devices import State
+from jobs.home import plainly_named
 from jobs.wire.broker import Broker
-from jobs.wire.client import Connection
+from jobs.wire.client import Connection, UnreachableError
+from jobs.wire.uplink import Uplink
 from jobs.wire.work import Order
 from orchestrator.api.app import create_app
 from orchestrator.api.backend import Backend
 from orchestrator.api.serving import serving
 from orchestrator.client import Client
+from orchestrator.local.guards import LocalClient, pausing_between_writes
 from orchestrator.local.private_redis import private_redis
 from orchestrator.reconciler import Reconciler
 from orchestrator.runs.scopes import scoped_store
@@ -34,13 +37,16 @@ def local_farm(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> 
         found = enter(local_devices(choice, home, say))
         broker = enter(closing(Broker(enter(private_redis()))))
         store = enter(scoped_store(home))
+        enter(pausing_between_writes(store))
         token = tokens.draw()
         reconciler = Reconciler(store, broker, _LEASE_S)
         backend = Backend(store=store, reconciler=reconciler, own_token=token)
         port = enter(serving(create_app(backend), "127.0.0.1", 0))
         connection = enter(closing(Connection(f"http://127.0.0.1:{port}", token, patience_s=_STOP_S)))
-        client = Client(connection, home)
-        builder = Builder(_NAME, connection, Workshop(home, client.blobs), slots=_BUILDS_AT_ONCE)
+        client = LocalClient(connection, home)
+        store.on_failure = client.note_failure
+        workshop = Workshop(plainly_named(home), client.blobs)
+        builder = Builder(_NAME, connection, workshop, slots=_BUILDS_AT_ONCE)
         agent = Agent(_NAME, connection, client.blobs, choice.settings, allow_pytest=True)
         enter(broker.consuming({("builder", _NAME): builder.serve, ("agent", _NAME): agent.serve}))
         for device in enter(agent.following(found.port, home, found.names)).devices():
@@ -49,5 +55,12 @@ def local_farm(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> 
         enter(reconciler.running())
         for uplink in (builder.uplink, agent.uplink):
             enter(uplink.connected())
-            stack.callback(uplink.drain, Order.STOP, _STOP_S)
-        yield client
+            stack.callback(_stop, uplink, client)
+        try:
+            yield client
+        except UnreachableError as error:
+            raise client.failure or error from None
+
+
+def _stop(uplink: Uplink, client: LocalClient) -> None:
+    uplink.drain(Order.STOP, 0 if client.failure else _STOP_S)

@@ -12,7 +12,7 @@ def tidy(home: Path) -> None:
     stamp = home / "tidied"
     if not stamp.exists():
         stamp.touch()
-    if time.time() - stamp.stat().st_mtime < _EVERY_S:
+    if abs(time.time() - stamp.stat().st_mtime) < _EVERY_S:
         return
     stamp.touch()
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import exists, select
 
 from orchestrator.messages.inquiries import Inquiry
-from orchestrator.messages.runs import Blame
+from orchestrator.messages.runs import Blame, Status
 from orchestrator.runs import builds, closing, planning, queues
 from orchestrator.runs.problems import note_on, title
 from orchestrator.runs.unfinished import write_off
@@ -15,10 +15,13 @@ from orchestrator.store import roster
 from orchestrator.store.columns import require_readable
 from orchestrator.store.database import FARM, Transaction
 from orchestrator.store.schema.runs import AT_ONCE, Run
-from orchestrator.store.schema.work import Batch, Lease, Queue
+from orchestrator.store.schema.work import Batch, Lease, Queue, Worker
 
 _LOOK_AGAIN_S = 1
 _MOST_WAITS_NAMED = 3
+_CLAIMED_WITHIN_S = 5
+_LEAST_CLAIM_PATIENCE_S = 90
+"""Past the usual lease, after which the work of a worker that is simply dead goes to another."""
 _LOCAL_PATIENCE_S = 20
 """How long a local run waits for a device that has gone."""
 
@@ -32,6 +35,9 @@ def advance(db: Transaction, run: Run, devices: Sequence[Candidate]) -> Inquiry 
     if run.snapshot and run.unplanned:
         waits += planning.plan(db, run, devices)
     waits += _tend_groups(db, run, devices)
+    waits += _tend_unclaimed(db, run, is_stuck=bool(waits))
+    if run.status.is_final:
+        return None
     is_building = not all(build.state.is_final for build in run.builds)
     if is_building or (run.snapshot and run.unplanned) or not all(group.closed for group in run.groups):
         run.waiting = "; ".join(list(dict.fromkeys(waits))[:_MOST_WAITS_NAMED]) or None
@@ -39,6 +45,24 @@ def advance(db: Transaction, run: Run, devices: Sequence[Candidate]) -> Inquiry 
     if not run.submission.inquiry:
         closing.finish(db, run)
     return run.submission.inquiry
+
+
+def _tend_unclaimed(db: Transaction, run: Run, *, is_stuck: bool) -> list[str]:
+    """Workers that are heard from, but that Redis does not reach, would be granted leases for ever."""
+    granted = db.execute(
+        select(Worker.role, Worker.name, Lease.holder).join(Lease).filter_by(run_id=run.id)
+    ).all()
+    if any(lease.holder for lease in granted) or (is_stuck and not granted):
+        run.unclaimed_at = None
+    elif granted:
+        run.unclaimed_at = run.unclaimed_at or db.now
+        role, name, _ = granted[0]
+        reason = f"{role} {name} does not take up its work; see that it runs, and has the server's Redis"
+        if db.now - run.unclaimed_at > max(run.submission.job.queue_timeout, _LEAST_CLAIM_PATIENCE_S):
+            closing.abort(db, run, Status.ERROR, reason)
+        elif db.now - run.unclaimed_at > _CLAIMED_WITHIN_S:
+            return [reason]
+    return []
 
 
 def _tend_groups(db: Transaction, run: Run, devices: Sequence[Candidate]) -> list[str]:

@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from jobs.wire.sync import LeaseReport, Sync
 from orchestrator.messages.runs import Status
+from orchestrator.runs import leases
 from orchestrator.runs.enrolment import SEEN_WITHIN_S, Admission, admit, enrolled
 from orchestrator.store import roster
 from orchestrator.store.database import Transaction
@@ -55,11 +56,21 @@ def hear(db: Transaction, syncs: Sequence[Sync], lease_s: float, heartbeat_s: fl
         for report in sync.leases:
             lease = live.get(report.id)
             if lease and lease.worker_id == worker.id and lease.holder in (None, report.holder):
-                # Renewing is free when the row is written anyway.
-                if lease.holder is None or report.events or lease.seen_at <= stale:
-                    lease.holder, lease.seen_at = report.holder, db.now
+                _renew(db, lease, report, stale)
                 claims.append(Claim(lease, report, sync))
+    claims = [claim for claim in claims if claim.lease in db]  # Less those that were taken back.
     for run in {claim.lease.run for claim in claims}:
+        run.unclaimed_at = None
         if run.status is Status.QUEUED:
             run.status, run.started_at = Status.RUNNING, db.now
     return Heard(admissions, claims, is_news)
+
+
+def _renew(db: Transaction, lease: Lease, report: LeaseReport, stale: float) -> None:
+    # Renewing is free when the row is written anyway.
+    if lease.holder is None or report.events or lease.seen_at <= stale:
+        lease.holder, lease.seen_at = report.holder, db.now
+    # After a power cut or a restore, later events could be put down to the wrong batch.
+    has_gap = report.sent > lease.received
+    if why := report.given_up or (has_gap and "the server has lost some of what this worker reported"):
+        leases.take_back(db, lease, why, is_loss=True)

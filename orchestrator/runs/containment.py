@@ -9,7 +9,8 @@ from sqlalchemy import delete, select, update
 from jobs.errors import TestrackError
 from orchestrator.messages.runs import Blame, BuildState, Problem, Status
 from orchestrator.runs import closing
-from orchestrator.store.database import DatabaseError, Transaction
+from orchestrator.store.database import Transaction
+from orchestrator.store.failures import DatabaseError
 from orchestrator.store.schema.runs import AT_ONCE, Build, Run
 from orchestrator.store.schema.work import Lease, Queue
 
@@ -29,8 +30,8 @@ def contained(db: Transaction, run_id: int) -> Iterator[None]:
 
 
 def give_up(db: Transaction, run_id: int, error: Exception) -> None:
-    is_bug = not isinstance(error, TestrackError)
-    cause = repr(error) if is_bug else str(error)
+    is_bug = not isinstance(error, TestrackError | OSError)
+    cause = str(error) if isinstance(error, TestrackError) else f"{type(error).__name__}: {error}"
     log.error("run %d cannot go on: %s", run_id, cause, exc_info=error if is_bug else None)
     reason = f"the server could not go on with this run: {cause}"
     try:

@@ -10,11 +10,13 @@ from orchestrator.runs import builds, queues
 from orchestrator.scheduling.assignment import Demand, Holding, Urgency, aged, decide
 from orchestrator.scheduling.eligibility import Candidate
 from orchestrator.store.database import Transaction
-from orchestrator.store.schema.runs import AT_ONCE, Build, Run
+from orchestrator.store.schema.runs import AT_ONCE, Build, Run, Span
 from orchestrator.store.schema.work import Batch, Device, Lease, Queue, Worker
 
 _REMEMBERED_SLOTS = 8
 _RESEND_S = 2
+_WARY_AFTER_LOSSES = 2
+"""Work that was lost this often goes to whoever has failed its run least. A broken worker is always free."""
 
 
 def grant(db: Transaction, runs: Sequence[Run], devices: Sequence[Candidate]) -> None:
@@ -50,7 +52,12 @@ def _grant_builds(db: Transaction, priorities: dict[int, int]) -> None:
     held = dict(db.execute(select(Lease.build_id, Lease.worker_id).where(Lease.build_id.is_not(None))).all())
     load = Counter(held.values())
     for build in sorted(queued, key=lambda build: (-priorities[build.run_id], build.id)):
-        able = [each for each in builders if each.name not in build.declined and load[each.id] < each.slots]
+        willing = [each for each in builders if each.name not in build.declined and each.slots]
+        if build.losses >= _WARY_AFTER_LOSSES:
+            faults = _faults(db, build.run_id)
+            fewest = min((faults[each.name] for each in willing), default=0)
+            willing = [each for each in willing if faults[each.name] == fewest]
+        able = [each for each in willing if load[each.id] < each.slots]
         if able and build.id not in held:
             # Ties go to the same builder each time, whose folder is then warm.
             builder = min(able, key=lambda each: (load[each.id], each.id))
@@ -66,16 +73,35 @@ def _demands(db: Transaction, priorities: dict[int, int], devices: Sequence[Cand
     is_waiting = Batch.lease_id.is_(None) & Batch.run_id.in_(priorities)
     by_queue = select(Batch.queue_id, func.count()).where(is_waiting).group_by(Batch.queue_id)
     waiting = dict(db.execute(by_queue).all())
+    often_lost = select(Batch.run_id).where(is_waiting, Batch.losses >= _WARY_AFTER_LOSSES).distinct()
+    faults = {run_id: _faults(db, run_id) for run_id in db.scalars(often_lost).all()}
     return [
         Demand(
             run_id=queue.run_id,
             urgency=Urgency.of(priorities[queue.run_id], queue.breadth),
             batches=waiting[queue.id],
-            devices=queues.takers(queue, devices),
+            devices=_soundest(queues.takers(queue, devices), faults.get(queue.run_id)),
             slot=queue.group.plan.payload.slot,
         )
         for queue in db.scalars(select(Queue).where(Queue.id.in_(waiting), ~Queue.held).order_by(Queue.id))
     ]
+
+
+def _faults(db: Transaction, run_id: int) -> Counter[str]:
+    """By the name of the device or builder."""
+    return Counter(db.scalars(select(Span.lane).filter_by(run_id=run_id, activity="fault")))
+
+
+def _soundest(devices: list[Candidate], faults: Counter[str] | None) -> list[Candidate]:
+    """The ready devices with the fewest faults, on the agents with the fewest."""
+    if not faults:
+        return devices
+    by_agent: Counter[int] = Counter()
+    for device in devices:
+        by_agent[device.worker_id] += faults[device.name]
+    blame = {each.id: (by_agent[each.worker_id], faults[each.name]) for each in devices if each.ready}
+    least = min(blame.values(), default=0)
+    return [device for device in devices if blame.get(device.id) == least]
 
 
 def _holdings(db: Transaction) -> list[Holding]:

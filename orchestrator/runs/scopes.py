@@ -10,9 +10,13 @@ from sqlalchemy import delete, select, union
 
 from orchestrator.messages.runs import Status
 from orchestrator.runs.closing import abort
+from orchestrator.runs.containment import contained
 from orchestrator.store.database import FARM, Store, Transaction
+from orchestrator.store.failures import DatabaseError
 from orchestrator.store.schema.runs import Run
-from orchestrator.store.schema.work import Worker
+from orchestrator.store.schema.work import Pulse, Worker
+
+_ABANDONED = "the command that started the run ended before it"
 
 
 @contextmanager
@@ -23,14 +27,14 @@ def scoped_store(home: Path) -> Iterator[Store]:
         try:
             yield store
         finally:
-            with store.write() as db:
+            with suppress(DatabaseError), store.write() as db:  # The next command can do it.
                 _clear(db, scope)
 
 
 def clear_abandoned(store: Store) -> None:
     """Close what commands that were killed left open."""
     with store.write() as db:
-        scopes = db.scalars(union(select(Worker.scope), select(Run.scope).filter_by(finished_at=None))).all()
+        scopes = db.scalars(union(select(Pulse.scope), select(Run.scope).filter_by(finished_at=None))).all()
         for scope in set(scopes) - {FARM, store.scope}:
             with suppress(Timeout), _lock(store.home, scope).acquire(blocking=False):
                 _clear(db, scope)
@@ -41,7 +45,9 @@ def _lock(home: Path, scope: str) -> FileLock:
 
 
 def _clear(db: Transaction, scope: str) -> None:
-    for run in db.scalars(select(Run).filter_by(scope=scope, finished_at=None)).all():
-        abort(db, run, Status.CANCELLED, "the command that started the run ended before it")
+    for run_id in db.scalars(select(Run.id).filter_by(scope=scope, finished_at=None)).all():
+        with contained(db, run_id):
+            abort(db, db.get_one(Run, run_id), Status.CANCELLED, _ABANDONED)
+    db.execute(delete(Pulse).filter_by(scope=scope))
     db.execute(delete(Worker).filter_by(scope=scope))
     Path(_lock(db.store.home, scope).lock_file).unlink(missing_ok=True)

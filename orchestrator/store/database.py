@@ -2,33 +2,34 @@
 
 import sqlite3
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from filelock import FileLock
-from sqlalchemy import URL, Engine, create_engine, event, make_url, select, text
-from sqlalchemy.exc import ArgumentError, DataError, OperationalError
+from sqlalchemy import URL, Engine, create_engine, event, inspect, make_url, select, text
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session
 
-from jobs.blobs import BlobStore
+from jobs.blobs import BlobStore, DiskFullError
 from jobs.devices import Facts
 from jobs.errors import InputError, TestrackError
+from jobs.home import is_disk_full
+from orchestrator.store import failures
+from orchestrator.store.failures import DatabaseError as DatabaseError
 from orchestrator.store.logs import RunLogs
 from orchestrator.store.migrations import upgrade
 from orchestrator.store.schema.runs import Kind
+from orchestrator.store.timekeeping import Timekeeper
 
 FARM = ""
 _LOCK_TIMEOUT_S = 60
 _CONNECT_TIMEOUT_S = 5
 _ADVISORY_LOCK = 0x7E57_7ACC
-
-
-class DatabaseError(TestrackError):
-    """The database is down, locked or full."""
+_SMALLEST_PAGE_BYTES = 512
 
 
 class Transaction(Session):
@@ -56,19 +57,21 @@ class Store:
 
     def __init__(self, home: Path, url: str | None = None, *, scope: str = FARM) -> None:
         self.home, self.scope = home, scope
-        self.blobs = BlobStore(home / "blobs")
-        self.bundle = lru_cache(8)(self.blobs.bundle)
-        self.logs = RunLogs(home / "logs")
         self.known_facts: dict[int, Facts] = {}
+        self.on_failure: Callable[[DatabaseError], None] = lambda _: None
+        self.writing = threading.Lock()
+        """Held by the thread that writes."""
+        self._time = Timekeeper(scope)
         self.engine = _connect(url or URL.create("sqlite", database=str(home / "testrack.db")))
-        self._writing = threading.Lock()
-        # SQLite does not wait its turn when it switches a new file to write-ahead logging.
         try:
-            with FileLock(home / "testrack.db.lock"), self.write() as db:
-                upgrade(db.connection())
+            with self.translated():
+                self.blobs = BlobStore(home / "blobs")
+                self._open()
+                self.logs = RunLogs(home / "logs")
         except TestrackError:
             self.close()
             raise
+        self.bundle = lru_cache(8)(self.blobs.bundle)
 
     @property
     def address(self) -> str:
@@ -81,29 +84,71 @@ class Store:
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         with self.translated(), Transaction(self.engine, expire_on_commit=False) as db:
-            db.store, db.now = self, time.time()
+            db.store, db.now = self, self._time.now()
             yield db
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """Writers take turns, across servers too, so every decision sees all that came before it."""
+        with self._locked() as db, self._time.keeping(db.connection()) as db.now:
+            yield db
+            db.commit()
+
+    def require_room(self) -> None:
+        if not failures.has_room(self.home):
+            self.on_failure(error := failures.StoreFullError(self.home))
+            raise error
 
     @contextmanager
     def translated(self) -> Iterator[None]:
         try:
             yield
-        except OperationalError as error:
-            raise DatabaseError(f"the database at {self.address} failed: {error.orig}") from error
-        except DataError as error:
-            raise InputError(f"the database cannot hold this value: {error.orig}") from error
+        except (DBAPIError, PoolTimeoutError, DiskFullError, OSError) as error:
+            if (failure := self._diagnosed(error)) is None:
+                raise
+            if isinstance(failure, DatabaseError):
+                self.on_failure(failure)
+            raise failure from error
+
+    def _diagnosed(self, error: Exception) -> TestrackError | None:
+        if isinstance(error, PoolTimeoutError):
+            return DatabaseError(f"the database at {self.address} has no connection to spare")
+        if not isinstance(error, DBAPIError):
+            is_full = isinstance(error, DiskFullError) or is_disk_full(error)
+            return failures.StoreFullError(self.home) if is_full else None
+        if self.engine.name == "sqlite":
+            return failures.of_sqlite(error, self.engine.url.database, self.home)
+        return failures.of_postgresql(error, self.address)
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        """Writers take turns, across servers too, so every decision sees all that came before it."""
-        with self._writing, self.read() as db:
+    def _locked(self) -> Iterator[Transaction]:
+        with self.writing, self.read() as db:
             if self.engine.name == "sqlite":
                 db.execute(text("BEGIN IMMEDIATE"))
             else:
                 db.execute(text(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})"))
-            db.now = time.time()
             yield db
-            db.commit()
+
+    def _open(self) -> None:
+        # SQLite does not wait its turn when it switches a new file to write-ahead logging.
+        with FileLock(self.home / "testrack.db.lock"):
+            if self.engine.name == "sqlite":
+                self._refuse_what_is_no_record(Path(self.engine.url.database or ""))
+            with self._locked() as db:
+                upgrade(db.connection())
+                db.commit()
+
+    def _refuse_what_is_no_record(self, file: Path) -> None:
+        """SQLite would start afresh in an emptied file, and retention would then remove all the old files."""
+        was_opened_before = (self.home / "logs").exists()
+        if file.is_file():
+            size = file.stat().st_size
+            if size % _SMALLEST_PAGE_BYTES or (size == 0 and was_opened_before):
+                raise failures.damaged(str(file), "it is cut short, or is no database")
+        with self.read() as db:
+            tables = inspect(db.connection()).get_table_names()
+        if tables and "alembic_version" not in tables:
+            raise failures.damaged(str(file), "its tables are not Testrack's")
 
 
 def _connect(address: str | URL) -> Engine:

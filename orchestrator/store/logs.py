@@ -18,6 +18,9 @@ class RunLogs:
 
     def append(self, run_id: int, logs: Sequence[bytes]) -> list[LogRange]:
         """Call inside a write transaction, whose lock keeps two writers apart."""
+        if not any(logs):  # So a run can be ended when its file cannot be written.
+            return [LogRange(0, 0)] * len(logs)
+        self._root.mkdir(exist_ok=True)
         with self.path(run_id).open("ab") as file:
             offsets = accumulate(map(len, logs), initial=file.seek(0, os.SEEK_END))
             file.writelines(logs)

@@ -21,13 +21,21 @@ PHONE = Device(name="phone", facts=Facts(platform="linux-x86_64", abis=()), heal
 JOB = Job.model_validate({"name": "job", "suites": {"it": {"command": ["true"]}}})
 
 
+class NoBroker:
+    def announce(self, role, worker, lease_id):
+        """The test itself claims the lease."""
+
+
 class Steps:
     def __init__(self, store):
         self.store = store
         self.sync()
-        with store.write() as db:
-            source = Snapshot(bundle=store.blobs.put_bundle(Bundle()))
-            self.run_id = submit(db, Submission(job=JOB, source=source)).id
+        self.run_id = self.submit()
+
+    def submit(self):
+        with self.store.write() as db:
+            source = Snapshot(bundle=self.store.blobs.put_bundle(Bundle()))
+            return submit(db, Submission(job=JOB, source=source)).id
 
     def reconcile(self):
         """The id of the live lease, if there is one."""
@@ -51,7 +59,7 @@ class Steps:
         assert self.tell(lease_id, Listed(tests=tests), Done()).work.tests == tests
         return lease_id
 
-    def read(self):
+    def read(self, run_id=None):
         with self.store.read() as db:
-            run = db.get_one(Run, self.run_id)
+            run = db.get_one(Run, run_id or self.run_id)
             return runs.report(db, run), list(results.every(db, run))

@@ -6,10 +6,13 @@ import pytest
 
 from jobs.outcomes import Outcome
 from jobs.wire.events import Attempt, Done, Listed, Trouble
+from jobs.wire.sync import Sync
 from jobs.wire.work import Order
 from orchestrator.runs import leases
+from orchestrator.runs.intake import Intake
 from orchestrator.store.database import Store
-from tests.orchestrator.runs.steps import Steps
+from orchestrator.store.schema.work import Lease
+from tests.orchestrator.runs.steps import PHONE, Steps
 
 
 @pytest.fixture
@@ -85,3 +88,17 @@ def test_names_that_a_database_cannot_hold_still_get_their_own_results(steps):
 
     report, _ = steps.read()
     assert (report.status, report.counts) == ("passed", {"passed": 4})
+
+
+def test_work_that_one_agent_keeps_losing_goes_to_another(steps):
+    steps.tell(steps.listed("a"), Done(release=True), sent=2)
+    spare = Sync(
+        role="agent", name="spare", clock=0, slots=1, devices=[PHONE.model_copy(update={"name": "other"})]
+    )
+    with steps.store.write() as db:
+        Intake(db, [spare], lease_s=60).answer()
+    steps.tell(steps.reconcile(), Trouble(blame="farm", message="the disk is full"), Done(release=True))
+
+    lease_id = steps.reconcile()
+    with steps.store.read() as db:
+        assert db.get_one(Lease, lease_id).worker.name == "spare"
