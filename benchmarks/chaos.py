@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.figures import Figure
-from tests.end_to_end.chaos import FAULTS, chaotic_farm
+from tests.end_to_end.chaos import FAULTS, LONG_FAULTS, chaotic_farm
 from tests.end_to_end.desk import SCRIPTED_GTEST
 from tests.end_to_end.parts import postgres_cluster
 
 _AT_LEAST = 200
 _MOST_ROUNDS = 60
-_TESTS = 80
+_FAULTS_A_RUN = 10
+_TESTS = 150
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
@@ -22,7 +23,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     survived = rounds = 0
     with postgres_cluster() as postgres, chaotic_farm(scratch / "farm", postgres, program, seed=1) as chaos:
         while struck.total() < _AT_LEAST and rounds < _MOST_ROUNDS:
-            faults, wrongs = chaos.round(chaos.chance.choices(FAULTS, k=_AT_LEAST), _TESTS)
+            faults, wrongs = chaos.round(chaos.chance.choices(FAULTS + LONG_FAULTS, k=_FAULTS_A_RUN), _TESTS)
             struck += faults
             survived += 0 if wrongs else faults.total()
             rounds += 1

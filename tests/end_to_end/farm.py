@@ -94,6 +94,12 @@ class Farm:
         section = {"name": name, "local_repositories": [str(self.folder.parent)]} | settings
         return self._add_worker("builder", name, section, env or {})
 
+    def add_twin(self, original, name):
+        """A second worker with the same settings, as on a cloned host."""
+        part = self[original]
+        env = part.options["env"] | {"TESTRACK_HOME": str(self.folder / name / "home")}
+        return self._add(name, part.argv, _says("is ready"), env=env)
+
     def add_agent(self, name="agent", *, env=None, **settings):
         """Its devices are named like `agent/swiftshader-1`. It never meets the user's adb server."""
         section = {"name": name, "attached": False, "virtual": "swiftshader=1"} | settings

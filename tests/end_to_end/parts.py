@@ -100,6 +100,14 @@ class Part:
     def thaw(self):
         self.process.send_signal(signal.SIGCONT)
 
+    @contextmanager
+    def frozen(self):
+        self.freeze()
+        try:
+            yield
+        finally:
+            self.thaw()
+
     def terminate(self):
         self.process.terminate()
 
