@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -88,7 +89,11 @@ class _LeasedDevice:
 
     def __init__(self, lease: Lease, held: HeldDevice, blobs: BlobStore, settings: DeviceSettings) -> None:
         self._lease, self._held, self._blobs, self._settings = lease, held, blobs, settings
-        self._deployed: tuple[Payload, Target] | None = None
+        self._deployed: tuple[str, Payload, Target] | None = None
+        """With the name of the suite that it is for."""
+        self._is_pristine = False
+        """No test has run since the last deploy."""
+        self._has_run_a_test = False
         self._companions: set[Payload] = set()
 
     def work_through(self, first: SuiteWork) -> bool:
@@ -111,17 +116,18 @@ class _LeasedDevice:
                 self._companions.add(payload)
                 with suppress(DeployError):  # This suite may fit where the others do not.
                     self._deploy(payload)
-        target = self._target(work.payload)
+        target = self._target(work.name, work.payload)
         started = time.time()
         try:
             for event in execute(target, work):
+                self._has_run_a_test |= isinstance(event, Attempt)
                 is_hot = isinstance(event, Attempt) and self._held.is_hot()
                 self._lease.emit(event.model_copy(update={"hot": True}) if is_hot else event)
         finally:
             self._report_span("list" if work.tests is None else "test", started)
 
-    def _target(self, payload: Payload) -> Target:
-        if self._deployed is None or self._deployed[0] != payload:
+    def _target(self, suite: str, payload: Payload) -> Target:
+        if self._deployed is None or self._deployed[:2] != (suite, payload):
             deployed = self._deploy(payload)
             target = Target(
                 name=str(self._lease.device),
@@ -131,17 +137,33 @@ class _LeasedDevice:
                 bundle=deployed.bundle,
                 blobs=self._blobs,
                 storage_limit_bytes=self._settings.storage_limit,
-                order=lambda: self._lease.order,
+                order=self._order,
                 check=self._held.check,
+                restore=partial(self._restore, payload),
             )
-            self._deployed = (payload, target)
-        return self._deployed[1]
+            self._deployed = (suite, payload, target)
+        return self._deployed[2]
 
-    def _deploy(self, payload: Payload) -> Deployed:
-        self._deployed = None  # A deploy can evict the files of another.
+    def _order(self) -> Order:
+        """A device that heats up rests as soon as its running test ends."""
+        is_hot = self._lease.order is Order.CONTINUE and self._has_run_a_test and self._held.is_hot()
+        return Order.YIELD if is_hot and self._held.reason_to_stop() else self._lease.order
+
+    def _restore(self, payload: Payload) -> None:
+        if not self._is_pristine:
+            self._deploy(payload, tidy=False)
+        self._is_pristine = False
+
+    def _deploy(self, payload: Payload, *, tidy: bool = True) -> Deployed:
+        if tidy:
+            self._deployed = None  # A deploy can evict the files of another.
         started = time.time()
-        deployed = deploy(self._held.link, payload, self._blobs, limit_bytes=self._settings.storage_limit)
-        self._report_span("deploy", started, deployed.bytes_pushed)
+        deployed = deploy(
+            self._held.link, payload, self._blobs, limit_bytes=self._settings.storage_limit, tidy=tidy
+        )
+        self._is_pristine = True
+        if tidy or deployed.bytes_pushed:
+            self._report_span("deploy", started, deployed.bytes_pushed)
         return deployed
 
     def _report_span(

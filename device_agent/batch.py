@@ -1,18 +1,19 @@
 """Doing a piece of a suite's work: listing its tests, or running a batch and explaining the failures."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import islice
 
 from device_agent.execution.command import CommandRunner
-from device_agent.execution.gtest import GtestRunner
+from device_agent.execution.frameworks import FrameworkRunner
 from device_agent.execution.reruns import Reruns
-from device_agent.execution.runner import Runner, Target
+from device_agent.execution.runner import Events, Runner, Target
 from device_agent.plugin.suite import PytestRunner
 from jobs.errors import StoppedError
 from jobs.harnesses.output import with_problems
 from jobs.outcomes import Cause, Outcome
 from jobs.wire.events import Attempt, Listed, Trouble
+from jobs.wire.programs import Commands, FrameworkPrograms, PytestPrograms
 from jobs.wire.work import SuiteWork
 
 _NEVER_RERUN = (Cause.MISSING_LIBRARY, Cause.WRONG_ARCHITECTURE)
@@ -31,11 +32,13 @@ def execute(target: Target, work: SuiteWork) -> Iterator[Listed | Attempt | Trou
 
 
 def _runner(target: Target, work: SuiteWork) -> Runner:
-    if work.suite.gtest:
-        return GtestRunner(target, work)
-    if work.suite.pytest:
-        return PytestRunner(target, work)
-    return CommandRunner(target, work)
+    match programs := work.programs:
+        case FrameworkPrograms():
+            return FrameworkRunner(target, work, programs)
+        case Commands():
+            return CommandRunner(target, work, programs)
+    assert isinstance(programs, PytestPrograms)
+    return PytestRunner(target, work, programs)
 
 
 class _Batch:
@@ -44,6 +47,8 @@ class _Batch:
         self._work = work
         self._runner = runner
         self._first_files: dict[str, dict[str, str]] = {}
+        self._order: dict[str, None] = {}
+        """The tests, as they first ran. Any can spoil a later one, by its process or by the files."""
         self._passed: set[str] = set()
         self._failed: dict[str, str] = {}
         """By failed test or case, the test to rerun."""
@@ -59,26 +64,25 @@ class _Batch:
                     yield event
 
     def explain_failures(self) -> Iterator[Attempt]:
-        if not self._work.suite.retries:
-            return
-        reruns = Reruns(self._rerun, self._work.suite.retries)
+        reruns = Reruns(self._rerun, self._work.retries)
         unexplained = dict.fromkeys(test for name, test in self._failed.items() if name not in self._passed)
-        chosen = {test: self._runner.predecessors(test) for test in islice(unexplained, self._work.reruns)}
-        for test, predecessors in chosen.items():
-            yield from reruns.explain(test, predecessors)
+        order = list(self._order)
+        for test in islice(unexplained, self._work.reruns if self._work.retries else 0):
+            yield from reruns.explain(test, order[: order.index(test)])
 
-    def _rerun(self, tests: Sequence[str]) -> Generator[Attempt | Trouble, None, None]:
+    def _rerun(self, tests: Sequence[str]) -> Events:
         if not self._target.may_continue():
             raise StoppedError
         return self._run(tests)
 
-    def _run(self, tests: Sequence[str]) -> Generator[Attempt | Trouble, None, None]:
+    def _run(self, tests: Sequence[str]) -> Events:
+        self._target.restore()
         with closing(self._runner.run(tests)) as events:
             for event in events:
                 if isinstance(event, Trouble):
                     yield event
                     continue
-                yield self._compared_with_first(event) if self._work.suite.identical else event
+                yield self._compared_with_first(event) if self._work.identical else event
                 if event.cause is Cause.DEVICE_LOST and event.outcome.is_failure:
                     self._target.check()
 
@@ -91,6 +95,7 @@ class _Batch:
         return with_problems(attempt, problems)
 
     def _note(self, attempt: Attempt) -> None:
+        self._order.setdefault(attempt.case_of or attempt.test)
         if attempt.outcome is Outcome.PASSED:
             self._passed.add(attempt.test)
         elif attempt.outcome.is_failure and attempt.cause not in _NEVER_RERUN:

@@ -1,14 +1,20 @@
 """A set of files, each named by its SHA-256: a source tree, a build's outputs, or what a device gets."""
 
+import posixpath
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import Annotated, Self
 
 from pydantic import StringConstraints, model_validator
 
+from jobs.paths import is_glob, matches_glob
 from jobs.record import Record
 
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+
+
+LISTING_SUFFIX = ".testrack-ctest.json"
 
 
 class File(Record):
@@ -27,6 +33,8 @@ class Bundle(Record):
     files: dict[str, File] = {}
     links: dict[str, str] = {}
     """Symbolic links and their targets. Only source trees have them; a device gets real files."""
+    needs: dict[str, tuple[str, ...]] = {}
+    """The files that travel with a file: a binary's shared libraries, or what a CTest listing names."""
 
     @model_validator(mode="after")
     def _stays_inside(self) -> Self:
@@ -40,10 +48,29 @@ class Bundle(Record):
         return self
 
     def under(self, paths: Iterable[str]) -> "Bundle":
-        """The files that are, or are inside, any of `paths`."""
+        """The files that are, or are inside, any of `paths`, with what they need. A path can be a glob."""
+        paths = list(paths)
         prefixes = tuple("" if path == "." else f"{path}/" for path in paths)
-        files = {name: file for name, file in self.files.items() if f"{name}/".startswith(prefixes)}
-        return Bundle(files=files)
+        globs = [glob for path in paths if is_glob(path) for glob in (path, f"{path}/**")]
+        names = [
+            name
+            for name in self.files
+            if f"{name}/".startswith(prefixes) or (globs and any(matches_glob(name, glob) for glob in globs))
+        ]
+        needs = {}
+        for name in names:  # It grows.
+            if name in self.needs and name not in needs:
+                needs[name] = tuple(needed for needed in self.needs[name] if needed in self.files)
+                names += needs[name]
+        return Bundle.model_construct(files={name: self.files[name] for name in names}, needs=needs)
+
+    def library_folders(self, program: str) -> list[str]:
+        """Where the program's libraries are, and then those of the others, which it may start."""
+        needed = chain(
+            self.needs.get(program, ()),
+            *(self.needs[name] for name in self.needs if not name.endswith(LISTING_SUFFIX)),
+        )
+        return list(dict.fromkeys(posixpath.dirname(name) for name in needed))
 
     def with_executable(self, paths: Iterable[str]) -> "Bundle":
         """Downloads and archives lose the bit, so a program is taken to have it."""

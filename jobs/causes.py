@@ -45,7 +45,7 @@ def diagnose(status: int | None, output: bytes, *, memory_kill: bool = False) ->
         return None
     if status == KILLED_STATUS and memory_kill:
         return Diagnosis(Cause.OUT_OF_MEMORY, "Out of memory: the system killed the process.")
-    if _DEVICE_LOST.search(output):
+    if is_device_lost(output):
         return Diagnosis(Cause.DEVICE_LOST, "The Vulkan device was lost (VK_ERROR_DEVICE_LOST).")
     if status == KILLED_STATUS:
         return Diagnosis(Cause.KILLED, "The process was killed (SIGKILL), and no system log says why.")
@@ -54,6 +54,10 @@ def diagnose(status: int | None, output: bytes, *, memory_kill: bool = False) ->
     if name := signal_name(status):
         return Diagnosis(None, f"Crashed with {name}.")
     return None
+
+
+def is_device_lost(output: bytes) -> bool:
+    return _DEVICE_LOST.search(output) is not None
 
 
 def signal_name(status: int | None) -> str | None:

@@ -1,9 +1,12 @@
 """Output of any length in bounded memory, and the part of it that fits in a message."""
 
+import re
+
 from jobs.causes import from_sanitizer_report
 
 LOG_LIMIT_BYTES = 1 << 20
 MESSAGE_LIMIT_BYTES = 4000
+_TERMINAL_CODE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[(-+][0-~])")
 _LAST_LINES = 20
 _REPORT_LINES = 6
 
@@ -16,6 +19,11 @@ class CappedLog:
         self._head = bytearray()
         self._tail = bytearray()
         self._dropped = 0
+
+    @property
+    def size(self) -> int:
+        """Of all that was written."""
+        return len(self._head) + self._dropped + len(self._tail)
 
     def write(self, data: bytes) -> None:
         room = self._half - len(self._head)
@@ -30,8 +38,13 @@ class CappedLog:
         return bytes(self._head + gap + self._tail)
 
 
+def as_seen(output: bytes) -> bytes:
+    """Without the codes that a terminal acts on and does not show, such as colors."""
+    return _TERMINAL_CODE.sub(b"", output)
+
+
 def opening(log: bytes) -> str:
-    return log[:MESSAGE_LIMIT_BYTES].decode(errors="replace").strip()
+    return as_seen(log[:MESSAGE_LIMIT_BYTES]).decode(errors="replace").strip()
 
 
 def last_lines(log: bytes) -> str:

@@ -65,5 +65,10 @@ class Execution(Record):
     """Pulled files, by their path in the working directory."""
     spoiler: str | None = None
     """On a failed replay: the earlier test that makes this one fail."""
+    sums_up: bool = False
+    """A command with cases, and no fault of its own: its outcome only repeats theirs."""
+    program: str | None = None
+    binary_sha256: str | None = None
+    """Which one ran, where the suite has several programs."""
     hot: bool = False
     """The device was throttling, so the timings mean nothing."""

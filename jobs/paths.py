@@ -1,5 +1,6 @@
 """Questions about relative paths with `/`, as bundles have them. Nothing here looks at a disk."""
 
+import fnmatch
 import posixpath
 from collections.abc import Iterable
 
@@ -26,3 +27,20 @@ def folders_of(names: Iterable[str]) -> set[str]:
         while (name := posixpath.dirname(name)) and name not in folders:
             folders.add(name)
     return folders
+
+
+def is_glob(path: str) -> bool:
+    return any(special in path for special in "*?[")
+
+
+def matches_glob(name: str, glob: str) -> bool:
+    return fits_glob(name.split("/"), tuple(glob.split("/")))
+
+
+def fits_glob(parts: list[str], globs: tuple[str, ...]) -> bool:
+    """For paths, split at `/`: `**` stands for any number of folders."""
+    if not parts or not globs:
+        return not parts and not globs
+    if globs[0] == "**":
+        return len(globs) == 1 or fits_glob(parts, globs[1:]) or fits_glob(parts[1:], globs)
+    return fnmatch.fnmatchcase(parts[0], globs[0]) and fits_glob(parts[1:], globs[1:])

@@ -1,88 +1,104 @@
 """Suites of kind `command`: one process for each test."""
 
-import time
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Sequence
 
 from device_agent.adb.errors import DisconnectedError
-from device_agent.execution.evidence import explain
-from device_agent.execution.logcat import Logcat
-from device_agent.execution.outputs import absent_outputs, clear_outputs, pull_outputs
-from device_agent.execution.process import Process, start
-from device_agent.execution.runner import Target, cut_off
+from device_agent.execution.collector import Observed
+from device_agent.execution.launcher import Launcher
+from device_agent.execution.process import Process
+from device_agent.execution.runner import Events, Target, cut_off
 from jobs.causes import signal_name
-from jobs.harnesses.cases import ReportError, junit_cases, table_cases, with_cases
+from jobs.harnesses.cases import named_after, with_cases
+from jobs.harnesses.junit import ReportError, read_junit
 from jobs.harnesses.output import CASE_LIMIT, with_problems
-from jobs.log import CappedLog, with_evidence
+from jobs.log import CappedLog, last_lines, with_evidence
 from jobs.outcomes import Cause, Outcome
-from jobs.spec.job import Comparison, Suite
-from jobs.spec.matrix import variants
+from jobs.spec.job import Comparison
 from jobs.spec.patterns import passes_filter
-from jobs.wire.events import Attempt, Listed, Trouble
+from jobs.wire.events import Attempt, Listed
+from jobs.wire.programs import Command, Commands
 from jobs.wire.work import SuiteWork
 
 _SOME_CASE_FAILED_STATUS = 1
 """Test programs exit with this when a case fails, so it is no failure of its own if one did."""
 
 
+class WholeRun:
+    """A test that is a process, from its start to its end."""
+
+    def __init__(self, test: str, launcher: Launcher) -> None:
+        self.test, self.launcher = test, launcher
+        self.scanner = launcher.scanner()
+        self.log = CappedLog()
+
+    def execute(self, listener: Callable[[bytes], object] = len) -> Process:
+        with self.launcher.start(self.launcher.settings, self.launcher.invocation.timeout_s) as process:
+            for data in process.output():
+                self.log.write(data)
+                self.scanner.feed(data)
+                listener(data)
+        return process
+
+    def collect(self, process: Process, outcome: Outcome, message: str = "") -> Attempt:
+        log, duration_s = self.log.value(), process.duration_s
+        attempt = Attempt(test=self.test, outcome=outcome, message=message, duration_s=duration_s, log=log)
+        return self.launcher.collect(
+            attempt, Observed(self.scanner, process.pid, process.started, is_alone=True)
+        )
+
+
 class CommandRunner:
-    def __init__(self, target: Target, work: SuiteWork) -> None:
-        self._target = target
-        self._work = work
-        self._variants = variants(work.name, work.suite)
+    def __init__(self, target: Target, work: SuiteWork, commands: Commands) -> None:
+        self._target, self._work, self._commands = target, work, commands.tests
 
     def list_tests(self) -> Listed:
-        wanted = (name for name in self._variants if passes_filter(name, self._work.suite.filter))
-        return Listed(tests=tuple(wanted))
+        return Listed(tests=tuple(name for name in self._commands if passes_filter(name, self._work.filter)))
 
-    def run(self, tests: Sequence[str]) -> Generator[Attempt | Trouble, None, None]:
+    def run(self, tests: Sequence[str]) -> Events:
         for test in tests:
             if not self._target.may_continue():
                 return
-            suite = self._variants[test]
-            clear_outputs(self._target, suite)
-            log = CappedLog()
+            command = self._commands[test]
+            junit = [command.cases.junit] if command.cases and command.cases.junit else []
+            checked = (*(check.output for check in command.compare), *junit)
+            launcher = Launcher(
+                self._target, command.program, command.invocation, cases=command.cases, checked_files=checked
+            )
+            run = WholeRun(test, launcher)
             try:
-                attempts = self._run_one(test, suite, log)
+                attempts = self._attempts(run, command)
             except DisconnectedError as error:
-                yield cut_off(test, error, log.value())
+                yield cut_off(test, error, run.log.value())
                 raise
             yield from attempts
 
-    def predecessors(self, test: str) -> Sequence[str]:
-        return ()
-
-    def _run_one(self, test: str, suite: Suite, log: CappedLog) -> list[Attempt]:
-        """The attempts of the command's cases, and then its own."""
-        logcat = Logcat(self._target, suite)
-        scanner = logcat.scanner()
-        argv = (*suite.command, *suite.args)
-        started = time.monotonic()
-        with start(self._target, argv, suite.env, timeout_s=suite.timeout) as process:
-            for data in process.output():
-                log.write(data)
-                scanner.feed(data)
-        attempt = _ending(test, suite, process, log.value(), time.monotonic() - started)
-        attempt = logcat.judge(scanner, attempt, process.pid)
-        attempt, cases = self._check_files(suite, pull_outputs(self._target, suite, attempt))
-        if suite.cases:
-            cases = cases or table_cases(test, scanner.rows)
+    def _attempts(self, run: WholeRun, command: Command) -> list[Attempt]:
+        """Those of the command's cases, and then its own."""
+        process = run.execute()
+        attempt = run.collect(process, *_ending(command, process, run.log.value()))
+        attempt, cases = self._check_files(run, command, attempt)
+        if command.cases:
+            cases = named_after(run.test, cases or run.scanner.rows)
             attempt = with_cases(attempt, cases)
-            if process.status == _SOME_CASE_FAILED_STATUS and attempt.cause is not Cause.FAILED_CASES:
-                attempt = with_problems(attempt, [with_evidence(_exit_status(process), log.value())])
-        if attempt.outcome.is_failure:
-            attempt = explain(self._target, attempt, status=process.status, pid=process.pid, program=argv[0])
-        return [*cases[:CASE_LIMIT], _with_absent_metrics(suite, attempt, cases)]
+            has_failed_cases = attempt.cause is Cause.FAILED_CASES
+            if process.status == _SOME_CASE_FAILED_STATUS != command.skip_status and not has_failed_cases:
+                attempt = with_problems(attempt, [with_evidence(exit_status(process), run.log.value())])
+                attempt = attempt.model_copy(update={"sums_up": False})
+        attempt = run.launcher.explain(attempt, process, ended_it=True)
+        return [*cases[:CASE_LIMIT], _with_absent_metrics(command, attempt, cases)]
 
-    def _check_files(self, suite: Suite, attempt: Attempt) -> tuple[Attempt, list[Attempt]]:
+    def _check_files(
+        self, run: WholeRun, command: Command, attempt: Attempt
+    ) -> tuple[Attempt, list[Attempt]]:
         problems, cases = [], []
-        if suite.cases and (digest := attempt.files.get(suite.cases.junit or "")):
+        if command.cases and (digest := attempt.files.get(command.cases.junit or "")):
             try:
-                cases = junit_cases(attempt.test, self._target.blobs.read(digest))
+                cases = read_junit(self._target.blobs.read(digest))
             except ReportError as error:
-                problems.append(f"{suite.cases.junit} cannot be read: {error}.")
+                problems.append(f"{command.cases.junit} cannot be read: {error}.")
         if attempt.outcome is Outcome.PASSED:
-            differences = (self._compare(attempt, check) for check in suite.compare)
-            problems += absent_outputs(self._target, suite, attempt) or filter(None, differences)
+            differences = (self._compare(attempt, check) for check in command.compare)
+            problems += run.launcher.outputs.absent(attempt) or filter(None, differences)
         return with_problems(attempt, problems), cases
 
     def _compare(self, attempt: Attempt, check: Comparison) -> str | None:
@@ -101,29 +117,29 @@ class CommandRunner:
         return difference(self._target.blobs.read(output), self._target.blobs.read(expected), check)
 
 
-def _ending(test: str, suite: Suite, process: Process, log: bytes, duration_s: float) -> Attempt:
-    if process.status == 0 or (suite.cases and process.status == _SOME_CASE_FAILED_STATUS):
-        return Attempt(test=test, outcome=Outcome.PASSED, duration_s=duration_s, log=log)
-    return failure(test, process, log, suite.timeout).model_copy(update={"duration_s": duration_s})
+def _ending(command: Command, process: Process, log: bytes) -> tuple[Outcome, str]:
+    if process.has_exited and process.status == command.skip_status:
+        return Outcome.SKIPPED, last_lines(log) or exit_status(process)
+    if process.status == 0 or (command.cases and process.status == _SOME_CASE_FAILED_STATUS):
+        return Outcome.PASSED, ""
+    return failure(process, log, command.invocation.timeout_s)
 
 
-def failure(test: str, process: Process, log: bytes, timeout_s: float) -> Attempt:
-    """The attempt of a program that ended badly."""
+def failure(process: Process, log: bytes, timeout_s: float) -> tuple[Outcome, str]:
+    """The outcome and message of a program that ended badly."""
     if process.timed_out:
-        outcome, headline = Outcome.TIMEOUT, f"Timed out after {timeout_s:g} s."
-    else:
-        outcome = Outcome.CRASHED if signal_name(process.status) else Outcome.FAILED
-        headline = _exit_status(process)
-    return Attempt(test=test, outcome=outcome, message=with_evidence(headline, log), log=log)
+        return Outcome.TIMEOUT, with_evidence(f"Timed out after {timeout_s:g} s.", log)
+    outcome = Outcome.CRASHED if signal_name(process.status) else Outcome.FAILED
+    return outcome, with_evidence(exit_status(process), log)
 
 
-def _exit_status(process: Process) -> str:
+def exit_status(process: Process) -> str:
     return f"Exit status {'unknown' if process.status is None else process.status}."
 
 
-def _with_absent_metrics(suite: Suite, attempt: Attempt, cases: Sequence[Attempt]) -> Attempt:
+def _with_absent_metrics(command: Command, attempt: Attempt, cases: Sequence[Attempt]) -> Attempt:
     found = {name for reporter in (attempt, *cases) for name in reporter.metrics}
-    absent = [name for name in suite.metrics if name not in found]
+    absent = [name for name in command.invocation.metrics if name not in found]
     if not absent or attempt.outcome is not Outcome.PASSED:
         return attempt
     message = f"No value was printed for the metrics: {', '.join(absent)}."

@@ -4,7 +4,8 @@ import time
 from contextlib import suppress
 
 from device_agent.adb.errors import CommandError, DisconnectedError
-from device_agent.execution.logcat import is_android, with_section
+from device_agent.execution.collector import with_section
+from device_agent.execution.logcat import is_android
 from device_agent.execution.runner import Target
 from device_agent.execution.symbols import symbolize
 from jobs.causes import KILLED_STATUS, diagnose, names_memory_kill, signal_name

@@ -1,17 +1,18 @@
 """Reruns that explain a failure: does the test fail alone, only after certain others, or now and then?"""
 
 from bisect import bisect_left
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
+from device_agent.execution.runner import Events
 from jobs.outcomes import Outcome, Role
-from jobs.wire.events import Attempt, Trouble
+from jobs.wire.events import Attempt
 
 MAX_SPOILERS = 3
 """Narrowing gives up past this many tests that are needed together."""
 _CONFIRMATIONS = 3
 
-Run = Callable[[Sequence[str]], Generator[Attempt | Trouble, None, None]]
+Run = Callable[[Sequence[str]], Events]
 
 
 class Reruns:

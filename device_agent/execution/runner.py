@@ -1,6 +1,7 @@
 """What every kind of suite works with, and what it must offer."""
 
 from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,9 +11,16 @@ from device_agent.health.settings import DeviceSettings
 from jobs.blobs import BlobStore
 from jobs.bundle import Bundle
 from jobs.devices import Facts
+from jobs.errors import TestrackError
 from jobs.outcomes import Cause, Outcome
 from jobs.wire.events import Attempt, Listed, Trouble
 from jobs.wire.work import Order
+
+Events = Generator[Attempt | Trouble, None, None]
+
+
+class UnfitError(TestrackError):
+    """The device lacks what the work needs, such as room on its disk. No test is to blame."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +39,8 @@ class Target:
     order: Callable[[], Order]
     check: Callable[[], None]
     """Raises if the device is no longer fit for tests."""
+    restore: Callable[[], None] = lambda: None
+    """Puts back the suite's files that tests have changed."""
 
     def may_continue(self) -> bool:
         """Whether another test may start."""
@@ -38,11 +48,11 @@ class Target:
 
 
 class Runner(Protocol):
-    """One kind of suite. Made from a `Target` and a `SuiteWork`."""
+    """One kind of suite."""
 
     def list_tests(self) -> Listed | Trouble: ...
 
-    def run(self, tests: Sequence[str]) -> Generator[Attempt | Trouble, None, None]:
+    def run(self, tests: Sequence[str]) -> Events:
         """Execute each test once, and yield its attempt as soon as it is certain.
 
         Without an order to stop or yield, every test gets exactly one attempt. If the device goes away,
@@ -51,9 +61,16 @@ class Runner(Protocol):
         """
         ...
 
-    def predecessors(self, test: str) -> Sequence[str]:
-        """The tests that ran before this one in the same process, the last time that it ran."""
-        ...
+
+def of_program(target: Target, path: str, events: Events) -> Events:
+    """In a suite with several programs, each attempt and trouble says which one it is about."""
+    file = target.bundle.files.get(path)
+    with closing(events):
+        for event in events:
+            if isinstance(event, Trouble):
+                yield event.model_copy(update={"message": f"{path}: {event.message}"})
+            else:
+                yield event.model_copy(update={"program": path, "binary_sha256": file and file.sha256})
 
 
 def cut_off(test: str, error: DisconnectedError, log: bytes) -> Attempt:

@@ -99,7 +99,9 @@ class Device:
                 output = _echoed(process.output())
         if process.status is not None and not (check and process.status):
             return CompletedProcess(argv, process.status, output.decode(errors="replace"))
-        attempt = failure(argv[0], process, output[-LOG_LIMIT_BYTES:], timeout_s)
+        log = output[-LOG_LIMIT_BYTES:]
+        outcome, message = failure(process, log, timeout_s)
+        attempt = Attempt(test=argv[0], outcome=outcome, message=message, log=log)
         explained = explain(target, attempt, status=process.status, pid=process.pid, program=argv[0])
         print(explained.log.removeprefix(attempt.log).decode(errors="replace"), end="")
         raise ProgramError(explained)

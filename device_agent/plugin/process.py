@@ -17,7 +17,7 @@ from jobs.errors import StoppedError
 from jobs.log import CappedLog
 from jobs.processes import Sink, pump, scratch_folder, tethered
 from jobs.record import Record
-from jobs.spec.job import Suite
+from jobs.wire.programs import PytestPrograms
 from jobs.wire.work import Order
 
 _INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "PYTHONPATH")
@@ -27,17 +27,17 @@ _EXIT_POLL_S = 0.01
 
 
 @contextmanager
-def start_pytest(target: Target, suite: Suite) -> Iterator["PytestProcess"]:
+def start_pytest(target: Target, programs: PytestPrograms) -> Iterator["PytestProcess"]:
     """Leaving the block kills pytest and its children, and removes their files."""
     ours, theirs = socket.socketpair()
     with scratch_folder() as scratch, ours, theirs:
         folder = _lay_out(target, scratch)
         argv = [sys.executable, "-P", "-u", "-X", "utf8", "-m", "pytest", "-p", "testrack", "-q"]
-        argv += [f"./{suite.pytest}", *suite.args, "--rootdir=.", "--capture=no", "--color=no"]
+        argv += [f"./{programs.path}", *programs.invocation.args, "--rootdir=.", "--capture=no", "--color=no"]
         with tethered(
             [*argv, f"--testrack-job={theirs.fileno()}"],
             cwd=folder,
-            env=_environment(scratch) | suite.env,
+            env=_environment(scratch) | programs.invocation.env,
             pass_fds=[theirs.fileno()],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

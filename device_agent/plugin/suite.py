@@ -3,10 +3,10 @@
 import re
 import time
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from device_agent.adb.errors import DisconnectedError
-from device_agent.execution.runner import Target, cut_off
+from device_agent.execution.runner import Events, Target, cut_off
 from device_agent.health.recovery import sweep
 from device_agent.plugin.messages import DeviceHandle, Opening, Turn
 from device_agent.plugin.process import PytestProcess, start_pytest
@@ -15,6 +15,7 @@ from jobs.log import with_evidence
 from jobs.outcomes import Cause, Outcome
 from jobs.spec.patterns import passes_filter
 from jobs.wire.events import Attempt, Listed, Trouble
+from jobs.wire.programs import PytestPrograms
 from jobs.wire.work import SuiteWork
 
 MIN_OUTSIDE_TIMEOUT_S = 60
@@ -26,10 +27,11 @@ _INNERMOST_FRAME = re.compile(rb"^Current thread .*\n(.*)", re.MULTILINE)
 
 
 class PytestRunner:
-    def __init__(self, target: Target, work: SuiteWork) -> None:
+    def __init__(self, target: Target, work: SuiteWork, programs: PytestPrograms) -> None:
         self._target = target
-        self._suite = work.suite
-        self._outside_timeout_s = max(work.suite.timeout, MIN_OUTSIDE_TIMEOUT_S)
+        self._programs, self._filter = programs, work.filter
+        self._timeout_s = programs.invocation.timeout_s
+        self._outside_timeout_s = max(self._timeout_s, MIN_OUTSIDE_TIMEOUT_S)
         handle = DeviceHandle(
             name=target.name,
             port=target.link.port,
@@ -40,24 +42,21 @@ class PytestRunner:
             bundle=target.bundle,
             neighbours=frozenset(target.blobs.bundle(work.payload.bundle).files),
         )
-        self._opening = Opening(handle=handle, timeout_s=work.suite.timeout)
-        self._processes: dict[str, list[str]] = {}
-        """By test, all that the test's last process ran, in order."""
+        self._opening = Opening(handle=handle, timeout_s=self._timeout_s)
 
     def list_tests(self) -> Listed | Trouble:
         started = time.monotonic()
-        with start_pytest(self._target, self._suite) as process:
+        with start_pytest(self._target, self._programs) as process:
             listed = self._collect(process)
         if isinstance(listed, Trouble):
             return listed
-        wanted = _one_word(self._suite.filter)
-        tests = tuple(test for test in listed.tests if passes_filter(_one_word(test), wanted))
+        tests = tuple(test for test in listed.tests if passes_filter(test, self._filter))
         return listed.model_copy(update={"tests": tests, "startup_s": time.monotonic() - started})
 
-    def run(self, tests: Sequence[str]) -> Generator[Attempt | Trouble, None, None]:
+    def run(self, tests: Sequence[str]) -> Events:
         unattempted = deque(tests)
         while unattempted and self._target.may_continue():
-            with start_pytest(self._target, self._suite) as process:
+            with start_pytest(self._target, self._programs) as process:
                 listed = self._collect(process)
                 if isinstance(listed, Trouble):
                     yield listed
@@ -66,26 +65,19 @@ class PytestRunner:
                     return
                 yield from self._take_turns(process, unattempted)
 
-    def predecessors(self, test: str) -> Sequence[str]:
-        order = self._processes.get(test, [test])
-        return order[: order.index(test)]
-
     def _collect(self, process: PytestProcess) -> Listed | Trouble:
         if answer := process.ask(self._opening, self._outside_timeout_s):
             return Listed.model_validate_json(answer)
-        return self._trouble(process, f"while collecting {self._suite.pytest}")
+        return self._trouble(process, f"while collecting {self._programs.path}")
 
     def _take_turns(self, process: PytestProcess, unattempted: deque[str]) -> Iterator[Attempt | Trouble]:
         """Strikes off the tests that get an attempt."""
-        ran: list[str] = []
         fine = {0, _STATUS_NO_TESTS}
         while unattempted and self._target.may_continue():
             test = unattempted.popleft()
-            ran.append(test)
-            self._processes[test] = ran
             started = time.monotonic()
             turn = Turn(test=test, following=unattempted[0] if unattempted else None)
-            answer = process.ask(turn, self._suite.timeout)
+            answer = process.ask(turn, self._timeout_s)
             attempt = Attempt.model_validate_json(answer) if answer else self._interrupted(test, process)
             duration_s = time.monotonic() - started
             attempt = attempt.model_copy(update={"log": process.log, "duration_s": duration_s})
@@ -101,7 +93,7 @@ class PytestRunner:
 
     def _interrupted(self, test: str, process: PytestProcess) -> Attempt:
         if process.timed_out:
-            message = f"Timed out after {self._suite.timeout:g} s."
+            message = f"Timed out after {self._timeout_s:g} s."
             return Attempt(test=test, outcome=Outcome.TIMEOUT, message=message)
         # The rest of Python's dump is pytest's own frames.
         frame = _INNERMOST_FRAME.search(process.log)
@@ -130,8 +122,3 @@ def _ending(process: PytestProcess) -> str:
         return "timed out"
     name = signal_name(process.status)
     return f"crashed with {name}" if name else f"ended with status {process.status}"
-
-
-def _one_word(text: str) -> str:
-    """One colon divides a filter's patterns; two are part of a test's name."""
-    return text.replace("::", "\0\0")

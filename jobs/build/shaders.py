@@ -19,10 +19,9 @@ from jobs.build.storing import name_for
 from jobs.bundle import Bundle
 from jobs.files import signature
 from jobs.log import CappedLog
-from jobs.paths import within
+from jobs.paths import fits_glob, is_glob, within
 from jobs.record import Record
 from jobs.spec.job import ShaderLibrary
-from jobs.spec.patterns import fits_glob, is_glob
 
 _STAGES = {
     *(".comp", ".vert", ".frag", ".geom", ".tesc", ".tese", ".mesh", ".task"),

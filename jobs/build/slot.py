@@ -22,7 +22,7 @@ from jobs.build.storing import store
 from jobs.build.tree import real_files
 from jobs.bundle import Bundle
 from jobs.errors import InputError
-from jobs.files import write_whole
+from jobs.files import sync_file_system, write_whole
 from jobs.log import CappedLog
 
 _CODE_SUFFIXES = {
@@ -54,6 +54,8 @@ class _State(BaseModel):
     """Outputs that were removed for the build to make again."""
     scripted: set[str] = set()
     """Outputs that a script wrote."""
+    outputs: dict[str, str] = {}
+    """The signatures of the last build's outputs."""
     bundles: dict[str, str] = {}
     """The last build's key and bundle, if it succeeded."""
 
@@ -101,15 +103,21 @@ class Slot:
             lost = [name for name in state.cleared if not os.path.lexists(self.root / name)]
             bundle = None if lost else self._blobs.put_bundle(self._collect(steps, trees))
         except BuildError:
-            write_whole(self._state_file, state.model_dump_json())
+            self._remember(state)
             raise
         if not bundle:
             # Either its target is gone, or a stamp file says that it need not be made again.
             steps.note(f"{min(lost)} was not made again; building from scratch to be sure")
             return self.build(plan, key, source, shell, log)
         state.cleared, state.bundles = set(), {key: bundle}
-        write_whole(self._state_file, state.model_dump_json())
+        state.outputs = Folder(self.root).signatures(plan.build.outputs)
+        self._remember(state)
         return bundle
+
+    def _remember(self, state: _State) -> None:
+        """After a power cut, a build tool would take an empty file for one that is up to date."""
+        sync_file_system(self.work)
+        write_whole(self._state_file, state.model_dump_json())
 
     def _equip(self, plan: Plan, shell: Shell) -> Shell:
         self.path.mkdir(exist_ok=True)
@@ -118,7 +126,8 @@ class Slot:
         return replace(shell, env=plan.env, writable=self.work)
 
     def _update(self, steps: Steps, source: Bundle, state: _State) -> list[BuildTree]:
-        may_keep_outputs = state.bundles and _only_code_changed(state.placed, source)
+        is_untouched = state.outputs == Folder(self.root).signatures(steps.plan.build.outputs)
+        may_keep_outputs = state.bundles and is_untouched and _only_code_changed(state.placed, source)
         state.bundles = {}
         make_folder(self.root)
         state.placed = Folder(self.root).sync(source, state.placed, self._blobs, steps.shell.watch)

@@ -75,7 +75,7 @@ class Workshop:
             local = local_path(work.source.url)
             if local and self._sandbox and not self._sandbox.admits(local):
                 return Declined(reason=f"{local} is not among this builder's `local_repositories`")
-            result = checkout(work.source, self._blobs, self._home, stopped)
+            result = checkout(work.source, self._blobs, self._home, stopped, self._sandbox)
         except InputError as error:
             return BuildFailed(message=str(error))
         except (ToolError, StoppedError) as error:

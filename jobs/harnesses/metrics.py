@@ -3,6 +3,8 @@
 import json
 import math
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from jobs.spec.job import Metric
 
@@ -21,6 +23,11 @@ def number(text: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def read_metrics(metrics: Mapping[str, Metric], line: str) -> dict[str, float]:
+    values = ((name, read_metric(metric, line)) for name, metric in metrics.items())
+    return {name: value for name, value in values if value is not None}
+
+
 def read_metric(metric: Metric, line: str) -> float | None:
     start = line.find(metric.prefix)
     if start < 0:
@@ -28,7 +35,7 @@ def read_metric(metric: Metric, line: str) -> float | None:
     if metric.pattern:
         found = compiled(metric.pattern).search(line)
         return number(found[1] or "") if found else None
-    return _from_json(line[start:], metric.json_key or "")
+    return number(str(at_key(json_object(line[start:]), metric.json_key or "")))
 
 
 def compiled(pattern: str) -> re.Pattern[str]:
@@ -40,14 +47,20 @@ def with_one_mu(text: str) -> str:
     return text.replace("\N{MICRO SIGN}", "\N{GREEK SMALL LETTER MU}")
 
 
-def _from_json(line: str, key: str) -> float | None:
+def json_object(line: str) -> dict[str, Any] | None:
+    """The first in the line."""
     opening = _JSON_OBJECT.search(line)
-    if not opening:
-        return None
     try:
-        value, _ = json.JSONDecoder().raw_decode(line, opening.start())
-        for part in [key] if key in value else key.split("."):
-            value = value[part]
-    except (ValueError, LookupError, TypeError, RecursionError):
+        return dict(json.JSONDecoder().raw_decode(line, opening.start())[0]) if opening else None
+    except (ValueError, RecursionError):
         return None
-    return number(str(value))
+
+
+def at_key(value: Any, dotted_key: str) -> Any:
+    """None where there is none."""
+    try:
+        for part in [dotted_key] if dotted_key in value else dotted_key.split("."):
+            value = value[part]
+    except (LookupError, TypeError):
+        return None
+    return value

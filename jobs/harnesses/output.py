@@ -1,25 +1,19 @@
 """Holds one test's output, of any length, to the suite's rules."""
 
-from dataclasses import dataclass
+from itertools import islice
 
 from jobs.causes import sanitizer_report
-from jobs.harnesses.metrics import compiled, read_metric, with_one_mu
+from jobs.harnesses.metrics import compiled, read_metrics, with_one_mu
+from jobs.harnesses.rows import QUOTE_LIMIT_CHARS, read_row
+from jobs.log import as_seen
 from jobs.outcomes import Cause, Outcome
-from jobs.spec.job import Suite
+from jobs.spec.job import Cases
 from jobs.wire.events import Attempt
+from jobs.wire.programs import Invocation
 
 LINE_LIMIT_BYTES = 64 << 10
-QUOTE_LIMIT_CHARS = 300
 CASE_LIMIT = 50_000
 _OVERLAP_BYTES = 4 << 10
-
-
-@dataclass(frozen=True)
-class Row:
-    """A line that `cases.pattern` matches."""
-
-    line: str
-    groups: dict[str, str]
 
 
 def with_problems(attempt: Attempt, problems: list[str]) -> Attempt:
@@ -34,18 +28,20 @@ def with_problems(attempt: Attempt, problems: list[str]) -> Attempt:
 class OutputScanner:
     """Sees every line, also those that a capped log drops. `feed` it, then call `judge` once."""
 
-    def __init__(self, suite: Suite, *, has_logcat: bool = False) -> None:
-        self._suite = suite
-        self.reads_logcat = has_logcat and suite.output.source == "logcat"
+    def __init__(
+        self, invocation: Invocation, cases: Cases | None = None, *, has_logcat: bool = False
+    ) -> None:
+        rules, self._wanted_metrics = invocation.output, invocation.metrics
+        self._cases = None if cases is None or cases.junit else cases
+        self.reads_logcat = has_logcat and rules.source == "logcat"
         """The rules apply to the logcat given to `judge`, and not to what is fed."""
-        self._unseen = {pattern: compiled(pattern) for pattern in suite.output.require}
-        self._forbidden = {pattern: compiled(pattern) for pattern in suite.output.forbid}
-        self._row = compiled(suite.cases.pattern) if suite.cases and suite.cases.pattern else None
+        self._unseen = {pattern: compiled(pattern) for pattern in rules.require}
+        self._forbidden = {pattern: compiled(pattern) for pattern in rules.forbid}
         self._open_line = b""
         self._offences: list[str] = []
         self._sanitizer: str | None = None
         self._metrics: dict[str, float] = {}
-        self.rows: list[Row] = []
+        self.rows: list[Attempt] = []
         """Complete after `judge`. Holds one more than CASE_LIMIT if there were too many."""
 
     def feed(self, data: bytes) -> None:
@@ -69,30 +65,31 @@ class OutputScanner:
         absent = [f"No line of output matches the required pattern: {pattern}" for pattern in self._unseen]
         return with_problems(attempt, self._offences + absent)
 
-    def offences_in(self, output: bytes) -> list[str]:
-        """In place of `feed` and `judge`, for output that belongs to no test and so need have nothing."""
-        self._scan_stdout(output)
+    def offences(self) -> list[str]:
+        """In place of `judge`, for output that belongs to no test and so need have nothing."""
+        self._scan_stdout(self._open_line)
+        self._open_line = b""
         return [self._sanitizer, *self._offences] if self._sanitizer else self._offences
 
     def _scan_stdout(self, text: bytes) -> None:
-        self._sanitizer = self._sanitizer or sanitizer_report(text)
+        self._sanitizer = self._sanitizer or sanitizer_report(as_seen(text))
         if not self.reads_logcat:
             self._scan(text)
 
     def _scan(self, text: bytes) -> None:
-        if not (self._unseen or self._forbidden or self._row or self._suite.metrics):
+        if not (self._unseen or self._forbidden or self._cases or self._wanted_metrics):
             return
-        lines = with_one_mu(text.decode("utf-8-sig", "replace")).splitlines()
-        self._match_rules(lines)
-        for name, metric in self._suite.metrics.items():
-            for line in lines:
-                if (value := read_metric(metric, line)) is not None:
-                    self._metrics[name] = value
-        if self._row:
-            for found in filter(None, map(self._row.search, lines)):
-                if len(self.rows) <= CASE_LIMIT:
-                    groups = {key: text[:QUOTE_LIMIT_CHARS] for key, text in found.groupdict("").items()}
-                    self.rows.append(Row(found.string[:QUOTE_LIMIT_CHARS].strip(), groups))
+        # A line is read as people see it, and then as it is, since a pattern may spell a color out.
+        seen, raw = _lines(as_seen(text)), _lines(text) if b"\x1b" in text else []
+        self._match_rules(seen + raw)
+        for forms in zip(seen, raw, strict=True) if len(raw) == len(seen) else zip(seen, strict=True):
+            metrics: dict[str, float] = {}
+            for line in reversed(forms):
+                metrics |= read_metrics(self._wanted_metrics, line)
+            self._metrics |= metrics
+            if self._cases and len(self.rows) <= CASE_LIMIT:
+                rows = (read_row(self._cases, line, metrics) for line in forms)
+                self.rows += islice(filter(None, rows), 1)
 
     def _match_rules(self, lines: list[str]) -> None:
         self._unseen = {text: rule for text, rule in self._unseen.items() if not any(map(rule.search, lines))}
@@ -101,3 +98,7 @@ class OutputScanner:
                 quote = found.string[max(0, found.start() - QUOTE_LIMIT_CHARS // 2) :][:QUOTE_LIMIT_CHARS]
                 self._offences.append(f"The output matches the forbidden pattern {text}: {quote.strip()}")
                 del self._forbidden[text]
+
+
+def _lines(text: bytes) -> list[str]:
+    return with_one_mu(text.decode("utf-8-sig", "replace")).splitlines()

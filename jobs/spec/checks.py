@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from jobs.spec.section import Section, refuse
+from jobs.spec.section import Section, closest, quoted, refuse
 from jobs.spec.values import AnyCase, LowerWord, Many, Regex, RelativePath, Text, Word
 
 _ElementType = Literal[
@@ -24,18 +24,39 @@ class OutputRules(Section):
 
 
 class Cases(Section):
-    """Gives each row of a table, or each case of a JUnit file, a result of its own."""
+    """Gives each row of a table, each line of JSON or each case of a JUnit file a result of its own."""
 
     pattern: Regex | None = Field(
-        default=None, description="Matches a row. Its groups are name, status, and any others as metrics."
+        default=None,
+        description="Matches a row. Its groups are name, maybe status, and any others as metrics.",
+    )
+    json_name: Many[Word] = Field(default=(), description="The dotted keys that name a line of JSON.")
+    json_status: Word | None = Field(default=None, description="The dotted key of such a line's status.")
+    statuses: dict[LowerWord, Annotated[Literal["passed", "failed", "skipped"], AnyCase]] = Field(
+        default={}, description="What further statuses mean, by pattern."
     )
     junit: RelativePath | None = Field(default=None, description="A JUnit file that the command writes.")
 
     @model_validator(mode="after")
     def _names_its_cases(self) -> Self:
-        self._one_of("pattern", "junit")
-        if self.pattern and not {"name", "status"} <= re.compile(self.pattern).groupindex.keys():
-            refuse(r"needs two named groups, as in (?P<name>\S+) +(?P<status>PASSED|FAILED)", "pattern")
+        self._one_of("pattern", "json_name", "junit")
+        groups = re.compile(self.pattern or "").groupindex
+        if self.pattern and "name" not in groups:
+            refuse(r"needs a group called name, as in (?P<name>\S+) +(?P<status>PASSED|FAILED)", "pattern")
+        misspelt = closest("status", groups) or next(
+            (name for name in groups if name.lower() == "result"), None
+        )
+        if misspelt and "status" not in groups:
+            refuse(
+                f"has no group called status, so every row would pass; rename {quoted(misspelt)}", "pattern"
+            )
+        if self.json_status and not self.json_name:
+            refuse("is for lines of JSON; give json_name too", "json_status")
+        if self.statuses and not ("status" in groups or self.json_status):
+            refuse(
+                "has no status to apply to; give the pattern a group called status, or json_status",
+                "statuses",
+            )
         return self
 
 

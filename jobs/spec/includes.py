@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any, get_args, get_origin
 
 from jobs.errors import InputError
-from jobs.spec.job import Job, Section
+from jobs.spec.job import Job, Section, Suite
+from jobs.spec.kinds import KINDS
 from jobs.spec.nodes import Node, Parser
 from jobs.spec.section import folded, quoted
 
@@ -101,6 +102,7 @@ def _section(annotation: Any) -> type[Section] | None:
 
 def _value_type(annotation: Any, key: str) -> Any:
     if section := _section(annotation):
-        field = section.model_fields.get(folded(key))
-        return field and field.annotation
+        sections = KINDS.values() if section is Suite else [section]
+        fields = (each.fields_by_key().get(folded(key)) for each in sections)
+        return next((field.annotation for field in fields if field), None)
     return get_args(annotation)[-1] if get_origin(annotation) is dict else None

@@ -8,21 +8,28 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from jobs.spec.builds import Build, CMakeStage, GitRemote, ShaderLibrary
 from jobs.spec.checks import Cases, Comparison, Metric, OutputRules
+from jobs.spec.command import CommandSuite
+from jobs.spec.kinds import AnySuite, CTestSuite, FrameworkSuite, PytestSuite
 from jobs.spec.section import Section, quoted, refuse, suggestion
 from jobs.spec.selector import Selector
-from jobs.spec.suite import Suite
+from jobs.spec.suite import DeviceSuite, Suite
 from jobs.spec.values import AnyCase, Duration, LowerWord, Many, Name, NotEmpty, Regex, Word
 
 __all__ = [
     "Build",
     "CMakeStage",
+    "CTestSuite",
     "Cases",
+    "CommandSuite",
     "Comparison",
+    "DeviceSuite",
     "Expectation",
+    "FrameworkSuite",
     "GitRemote",
     "Job",
     "Metric",
     "OutputRules",
+    "PytestSuite",
     "Section",
     "Selector",
     "ShaderLibrary",
@@ -90,7 +97,7 @@ class Job(Section):
         default=".", description="The root of all paths: a folder, relative to the job file, or a repository."
     )
     builds: dict[Name, Build] = Field(default={}, description="Builds, by name.")
-    suites: Annotated[dict[Name, Suite], NotEmpty] = Field(description="Suites, by name.")
+    suites: Annotated[dict[Name, AnySuite], NotEmpty] = Field(description="Suites, by name.")
     expectations: Many[Expectation] = Field(default=(), description="Known failures, flakes and skips.")
     speed: Speed = Field(default_factory=Speed, description="The comparison of metrics with the base's.")
     priority: int = Field(default=50, ge=0, le=100, description="On a farm, higher goes first.")

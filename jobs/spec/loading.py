@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jobs.errors import InputError
-from jobs.paths import leaves_root, within
+from jobs.paths import is_glob, leaves_root, within
 from jobs.spec.documents import read_file, refuse_at, validated
 from jobs.spec.includes import assemble
 from jobs.spec.job import GitRemote, Job
-from jobs.spec.patterns import is_glob
+from jobs.spec.kinds import KINDS
 from jobs.spec.section import Location, closest, quoted
 
 
@@ -36,7 +36,7 @@ def load_job(path: Path) -> LoadedJob:
         remedy = "give a folder relative to the job file, or a repository as {git: URL, ref: REF}"
         refuse_at(document, ("source",), f"{quoted(job.source)} is not a folder; {remedy}")
     for location, name in _source_inputs(job):
-        if problem := _problem(root, name, is_program=location[-1] in ("gtest", "command")):
+        if problem := _problem(root, name, is_program=location[-1] in KINDS and location[-1] != "pytest"):
             refuse_at(document, location, problem)
     return LoadedJob(job, root)
 
@@ -71,7 +71,7 @@ def _source_inputs(job: Job) -> Iterator[tuple[Location, str]]:
                 yield ("builds", name, "shaders", "sources", index), path
     for name, suite in job.suites.items():
         outputs = [output for build in suite.build for output in job.builds[build].outputs]
-        for location, path in dict.fromkeys(suite.inputs()):
+        for location, path in dict.fromkeys(suite.located_paths()):
             if not any(_overlaps(path, output) for output in outputs):
                 yield ("suites", name, *location), path
 

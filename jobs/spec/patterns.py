@@ -22,24 +22,12 @@ def passes_filter(name: str, gtest_style_filter: str) -> bool:
     return name in wanted and name not in unwanted
 
 
-def is_glob(path: str) -> bool:
-    return any(special in path for special in "*?[")
-
-
-def fits_glob(parts: list[str], globs: tuple[str, ...]) -> bool:
-    """For paths, split at `/`: `**` stands for any number of folders."""
-    if not parts or not globs:
-        return not parts and not globs
-    if globs[0] == "**":
-        return len(globs) == 1 or fits_glob(parts, globs[1:]) or fits_glob(parts[1:], globs)
-    return fnmatch.fnmatchcase(parts[0], globs[0]) and fits_glob(parts[1:], globs[1:])
-
-
 class _AnyOf:
     """Plain names are looked up, so that a filter which lists thousands of tests stays fast."""
 
     def __init__(self, text: str) -> None:
-        self._names = {pattern.strip() for pattern in text.split(":")}
+        # One colon divides patterns; two are part of a name, as in C++ and pytest.
+        self._names = {pattern.strip() for pattern in re.split("(?<!:):(?!:)", text)}
         self._globs = [_compiled(pattern) for pattern in self._names if "*" in pattern or "?" in pattern]
 
     def __contains__(self, name: str) -> bool:

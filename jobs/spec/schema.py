@@ -7,6 +7,7 @@ from pydantic import Field, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
 from jobs.spec.job import Expectation, Job
+from jobs.spec.kinds import KINDS
 from jobs.spec.values import Many
 
 
@@ -30,6 +31,8 @@ def job_file_schema() -> dict[str, Any]:
     schema = job_file.model_json_schema(schema_generator=_ForEditors)
     # Either may come from an included file, and a file of shared definitions needs neither.
     del schema["required"]
+    for suite in KINDS.values():  # So may a suite's program.
+        del schema["$defs"][suite.__name__]["required"]
     return {"$schema": _ForEditors.schema_dialect, **schema}
 
 

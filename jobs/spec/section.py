@@ -2,9 +2,11 @@
 
 import difflib
 from collections.abc import Collection
+from functools import cache
 from typing import Any, NoReturn
 
 from pydantic import ConfigDict, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 from pydantic_core import PydanticCustomError
 
 from jobs.record import Record
@@ -21,6 +23,11 @@ class Section(Record):
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
+    @classmethod
+    @cache
+    def fields_by_key(cls) -> dict[str, FieldInfo]:
+        return {field.alias or name: field for name, field in cls.model_fields.items()}
+
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
@@ -29,8 +36,8 @@ class Section(Record):
         values = {}
         for typed, value in given.items():
             key = folded(str(typed))
-            if key not in cls.model_fields:
-                refuse(f"unknown key {quoted(str(typed))}; {suggestion(key, cls.model_fields)}", str(typed))
+            if key not in (known := cls.fields_by_key()):
+                refuse(f"unknown key {quoted(str(typed))}; {suggestion(key, known)}", str(typed))
             if key in values:
                 refuse(f"duplicate key {quoted(typed)}; keep one of the two", typed)
             values[key] = value

@@ -48,6 +48,12 @@ class Listed(Record):
     needs_shaders: dict[str, tuple[str, ...]] = {}
     needs_features: dict[str, tuple[str, ...]] = {}
     """By test: what pytest's markers ask of a device."""
+    fixtures: dict[str, tuple[str, ...]] = {}
+    """By test, the set-ups and clean-ups that are picked with it."""
+    together: tuple[tuple[str, ...], ...] = ()
+    """Tests that depend on each other, and so belong in one batch."""
+    catalog: Digest | None = None
+    """A blob that tells agents what the names alone do not: each test's program, and how to select it."""
 
 
 class Attempt(Execution):

@@ -1,4 +1,4 @@
-"""What the server asks of the holder of a lease."""
+"""What the server asks of the holder of a lease. A change here needs a new number for the protocol."""
 
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -8,7 +8,8 @@ from pydantic import Field
 from jobs.bundle import Digest
 from jobs.record import Record
 from jobs.sources import GitSource
-from jobs.spec.job import Build, Suite
+from jobs.spec.job import Build
+from jobs.wire.programs import Programs
 
 TRUSTED = "trusted"
 
@@ -52,12 +53,18 @@ class Payload(Record):
 class SuiteWork(Record):
     kind: Literal["suite"] = "suite"
     name: str
-    suite: Suite
+    programs: Programs
     payload: Payload
     companions: tuple[Payload, ...] = ()
     """Small payloads of the run's suites that this device could also be given."""
     tests: tuple[str, ...] | None = None
     """The batch to run, each test `repeat` times. None asks for the list of tests."""
+    filter: str = "*"
+    """Which tests a listing is to give."""
+    catalog: Digest | None = None
+    """What the listing gave as such."""
+    identical: bool = False
+    retries: int = 0
     repeat: int = 1
     """The suite's, less the repeats that an earlier lease got through."""
     reruns: int = 0

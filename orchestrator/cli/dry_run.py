@@ -9,7 +9,7 @@ from jobs.spec.loading import LoadedJob
 from orchestrator.cli.shaders import modules_at
 from orchestrator.messages.runs import Status
 from orchestrator.messages.submission import Pick
-from orchestrator.scheduling.eligibility import Fit, Requirement, fits, reference_driver
+from orchestrator.scheduling.eligibility import Fit, Requirement, fits
 from orchestrator.scheduling.reasons import delay, objection
 
 
@@ -56,11 +56,11 @@ def _recipes(build: Build) -> str:
 
 def _explain_suite(loaded: LoadedJob, name: str, suite: Suite, devices: Sequence[Device]) -> bool:
     root = None if suite.build else loaded.root  # Only prebuilt files can be read before the run.
-    program = root / suite.program if root and suite.program else None
+    program = root / suite.programs()[0] if root and len(suite.programs()) == 1 else None
     wanted = list(fits(loaded.job, suite).values())
     if program and program.is_file():
         wanted = [fit.for_program(program) for fit in wanted]
-    print(f"suite {name}" + (f", once per {suite.each}" if suite.each else "") + ":")
+    print(f"suite {name}" + (f", once per {suite.once_per}" if suite.once_per else "") + ":")
     able = []
     for device in devices:
         if reason := objection(wanted, device):
@@ -80,12 +80,12 @@ def _lack(
 ) -> str | None:
     if not able:
         return "no device qualifies"
-    if driver := reference_driver(suite):
+    if driver := suite.reference_driver:
         on_driver = [fit.on_driver(driver) for fit in wanted]
         references = [device for device in devices if not objection(on_driver, device)]
         if not references:
             return f"no device has the reference driver, {driver}"
-        compares_devices = suite.each == "device" and len(able) > 1
+        compares_devices = suite.once_per == "device" and len(able) > 1
         if all(device in references for device in able) and not compares_devices:
             return f"no device has a driver to compare with {driver}"
     return None

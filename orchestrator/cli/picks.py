@@ -1,8 +1,8 @@
 """From `--suite` and `--test` to the parts of a job that are to run."""
 
 from jobs.errors import InputError
+from jobs.spec.job import CommandSuite
 from jobs.spec.loading import LoadedJob
-from jobs.spec.matrix import variants
 from jobs.spec.section import suggestion
 from orchestrator.messages.submission import Pick
 
@@ -17,7 +17,11 @@ def picks_of(loaded: LoadedJob, suites: list[str], tests: list[str]) -> tuple[Pi
         return tuple(Pick(suite=name) for name in suites)
     # A command's tests are named after its suite, so no other suite need be built to look for them.
     chosen = suites or list(known)
-    commands = {name: variants(name, known[name]) for name in chosen if name in tests and known[name].command}
+    commands = {
+        name: (name, f"{name}[*]")
+        for name in chosen
+        if name in tests and isinstance(known[name], CommandSuite)
+    }
     others = [test for test in tests if test not in commands]
     picks = (Pick(suite=name, tests=(*others, *commands.get(name, ()))) for name in chosen)
     return tuple(pick for pick in picks if pick.tests)

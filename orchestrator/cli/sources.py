@@ -93,7 +93,7 @@ def _job_at(loaded: LoadedJob, job_file: Path, base: Snapshot) -> Job | None:
         return None
     assert base.commit
     try:
-        return job_files.read(top, base.commit, name, home()).job
+        return job_files.read(top, base.commit, name, home(), runs_filters=True).job
     except InputError:  # The job is new, and so are all its expectations.
         return loaded.job.model_copy(update={"expectations": ()})
 

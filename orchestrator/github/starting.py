@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from jobs.errors import InputError, TestrackError
+from jobs.paths import fits_glob
 from jobs.sources import GitSource
 from jobs.spec.job import GitRemote
-from jobs.spec.patterns import fits_glob
 from orchestrator.errands import job_files, queue
 from orchestrator.github import heads, job_changes, publishing
 from orchestrator.github.client import GitHub

@@ -85,7 +85,7 @@ def _pick_for_what_is_lacked(db: Transaction, group: Group) -> Pick:
     place = Place(
         group=group.name, device=group.device, platform=facts.platform, driver=facts.driver, gpu=facts.gpu
     )
-    return Pick(suite=group.suite, tests=group.plan.tests, place=place, unlisted=group.spec.cases is None)
+    return Pick(suite=group.suite, tests=group.plan.tests, place=place, unlisted=not group.spec.reports_cases)
 
 
 def _stored_pass(db: Transaction, group: Group, base: Base) -> Group | None:

@@ -46,9 +46,9 @@ def speed_changes(children: Children, base: Base) -> tuple[SpeedChange, ...]:
                 turns[side].append(children.ask(purpose, change, picks, times=times))
     changes = []
     for result in measured:
-        declared = job.suites[result.suite].metrics
+        declared = job.suites[result.suite].declared_metrics
         for metric in _metrics(result):
-            better = declared[metric].better if metric in declared else None
+            better = declared.get(metric)
             pairs = [_pair(both, result, metric, better) for both in zip(*turns.values(), strict=True)]
             changes.append(speed.estimate(trials.subject(result), metric, pairs, better))
     return tuple(changes)
@@ -60,7 +60,7 @@ def _measured(children: Children) -> list[Result]:
     found = [
         results.describe(db, row, group)
         for group in children.parent.groups
-        if group.spec.metrics or group.spec.cases
+        if group.spec.declared_metrics or group.spec.reports_cases
         for row in db.scalars(passes.filter_by(group_id=group.id)).all()
     ]
     return [each for each in found if _metrics(each)]

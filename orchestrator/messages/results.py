@@ -42,6 +42,11 @@ class Judgement(Record):
         """`passed`, `skipped` or the verdict: the one heading under which a result is counted."""
         return (self.verdict or self.outcome).value
 
+    @property
+    def is_counted(self) -> bool:
+        """A command's cases are counted in its place, unless it has a fault of its own."""
+        return not (self.attempts and all(attempt.sums_up for attempt in self.attempts))
+
 
 class Result(Judgement):
     id: int

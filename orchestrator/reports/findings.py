@@ -34,6 +34,8 @@ class Findings:
             self.add(result)
 
     def add(self, result: Result) -> None:
+        if not result.is_counted:
+            return
         if result.verdict:
             clusters = self._clusters[result.verdict]
             if result.signature in clusters or len(clusters) < _MOST_CLUSTERS:

@@ -146,7 +146,8 @@ def _write(out: Path, report: RunReport, results: Iterable[Result], evidence: _E
         for index, result in enumerate(results):
             json_file.write((",\n" if index else "\n") + result.model_dump_json())
             evidence.save_result(result)
-            junit.add(result)
+            if result.is_counted:
+                junit.add(result)
             findings.add(result)
             grid.add(result.suite, result.test, Column.of(result), _cell(result))
         json_file.write("\n]}\n")

@@ -58,7 +58,7 @@ class Progress:
         """The summary has them all; a flood here would only push it out of sight."""
         alike = self._causes.count(result.signature)
         is_news = len(self._causes) < _MOST_FAILURES and alike < _MOST_OF_A_CAUSE
-        if is_news and result.verdict not in wording.EXCUSED:
+        if is_news and result.is_counted and result.verdict not in wording.EXCUSED:
             self._causes.append(result.signature)
             self._say(f"{result.suite}: {result.test} {wording.happened(result)}", "red")
 

@@ -26,7 +26,7 @@ def close_group(db: Transaction, group: Group) -> None:
     of_group = select(func.count()).select_from(Result).filter_by(group_id=group.id, case_of=None)
     if (recorded := db.scalar(of_group)) != group.listed:
         note_on(db, group, Blame.FARM, f"{group.listed} tests were listed, but {recorded} have a result")
-    if group.spec.cases:
+    if group.spec.reports_cases:
         _excuse_commands(db, group)
     for shortfall in _shortfalls(db, group):
         note_on(db, group, Blame.SUITE, shortfall)

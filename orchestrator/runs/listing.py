@@ -1,12 +1,12 @@
 """From a group's list of tests to batches, each routed by what its tests need."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import select
 
 from jobs.errors import InputError
 from jobs.outcomes import Outcome
-from jobs.spec.job import Expectation
+from jobs.spec.job import CommandSuite, Expectation
 from jobs.spec.patterns import matches
 from jobs.vulkan.demands import doubt
 from jobs.wire.events import Listed
@@ -30,7 +30,7 @@ _Asks = tuple[tuple[str, ...], tuple[str, ...], tuple[Expectation, ...]]
 
 
 def schedule(db: Transaction, group: Group, listed: Listed, lister: Candidate) -> None:
-    tests = _picked(group, list(dict.fromkeys(listed.tests)))
+    tests = _picked(group, list(dict.fromkeys(listed.tests)), listed.fixtures)
     if group.plan.unlisted:
         tests = _lacked_by_parent(db, group, tests)
     try:
@@ -39,16 +39,26 @@ def schedule(db: Transaction, group: Group, listed: Listed, lister: Candidate) -
         note_on(db, group, Blame.SUITE, str(error))
         return
     group.listed, group.startup_s = len(tests), listed.startup_s
+    group.plan = group.plan.model_copy(update={"catalog": listed.catalog})
     devices = queues.members(group, roster.candidates(db)) or [lister]
     history = durations(db, group, tests) if len(tests) > 1 else {}
     # The lister has the files, and is the next to ask for work.
     is_for_lister = len(tests) == 1 and not group.plan.is_small
     held = queues.awaits_reference(group)
-    are_together = not group.spec.command and len(tests) == len(group.plan.tests) <= _MOST_KEPT_TOGETHER
+    is_command = isinstance(group.spec, CommandSuite)
+    are_together = not is_command and len(tests) == len(group.plan.tests) <= _MOST_KEPT_TOGETHER
     for requirement, names in routes:
         if able := requirement.among(devices):
             queue = queues.open_queue(db, group, requirement, 1 if are_together else len(able), held=held)
-            queues.enqueue(db, queue, names, history, repeat=group.spec.repeat, first=is_for_lister)
+            queues.enqueue(
+                db,
+                queue,
+                names,
+                history,
+                repeat=group.spec.repeat,
+                first=is_for_lister,
+                together=listed.together,
+            )
             _note_doubts(db, group, requirement, able)
         else:
             reasons = [str(requirement.objection(one.name, one.facts)) for one in one_of_each_kind(devices)]
@@ -64,20 +74,22 @@ def _note_doubts(db: Transaction, group: Group, requirement: Requirement, able: 
             note_on(db, group, Blame.NOTICE, f"on devices like {device.name}, {reason}; the tests run anyway")
 
 
-def _picked(group: Group, tests: list[str]) -> list[str]:
+def _picked(group: Group, tests: list[str], fixtures: Mapping[str, Sequence[str]]) -> list[str]:
     if not group.plan.tests:
         return tests
     wanted = set(group.plan.tests)
     globs = [pattern for pattern in wanted - set(tests) if "*" in pattern or "?" in pattern]
     # A command's table row can be had only by running the command.
-    rows = wanted if group.spec.cases else ()
-    return [
+    rows = wanted if group.spec.reports_cases else ()
+    picked = {
         test
         for test in tests
         if test in wanted
         or any(matches(test, glob) for glob in globs)
         or any(row.startswith(f"{test}/") for row in rows)
-    ]
+    }
+    picked.update(*(fixtures.get(test, ()) for test in [*picked]))
+    return [test for test in tests if test in picked]
 
 
 def _lacked_by_parent(db: Transaction, group: Group, tests: list[str]) -> list[str]:

@@ -47,10 +47,10 @@ def size_bytes(store: Store, payload: Payload) -> int:
     return total_bytes(store.bundle(payload.bundle).under(payload.paths).files)
 
 
-def program(store: Store, suite: Suite, payload: Payload) -> str | None:
-    """The SHA-256 of the suite's program, unless that is one of the device's own."""
-    file = store.bundle(payload.bundle).files.get(suite.program or "")
-    return file.sha256 if file else None
+def programs(store: Store, suite: Suite, payload: Payload) -> dict[str, str]:
+    """The SHA-256 of each of the suite's programs, by its path."""
+    files = store.bundle(payload.bundle).files
+    return {path: files[path].sha256 for path in suite.programs() if path in files}
 
 
 def modules(store: Store, payload: Payload, paths: Iterable[str]) -> dict[str, Needs]:

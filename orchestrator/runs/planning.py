@@ -18,7 +18,6 @@ from orchestrator.scheduling.eligibility import (
     GroupPlan,
     fits,
     one_of_each_kind,
-    reference_driver,
 )
 from orchestrator.scheduling.passes import NoDeviceError, Pass, passes_over, takers
 from orchestrator.scheduling.reasons import unmet_choices, why_none
@@ -45,14 +44,17 @@ def plan(db: Transaction, run: Run, devices: Sequence[Candidate]) -> list[str]:
             may_come = db.store.scope == FARM or any(
                 device.facts is None and device.health.state is State.WAITING for device in known
             )
-            if may_come and db.now - run.created_at < run.submission.job.queue_timeout:
+            run.starved_at = run.starved_at or db.now
+            if may_come and db.now - run.starved_at < run.submission.job.queue_timeout:
                 waits.append(reason)
                 continue
             note(db, run, Blame.FARM, reason, suite=name)
         run.unplanned = tuple(other for other in run.unplanned if other != name)
+    if not waits:
+        run.starved_at = None
     if not run.submission.picks:
         _plan_other_builds(db, run, devices)
-    if not run.unplanned:
+    if not run.unplanned and not any(pick.tests for pick in run.submission.picks):
         _record_coverage(db, run, devices)
     return waits
 
@@ -61,7 +63,7 @@ def _plan_suite(db: Transaction, run: Run, name: str, devices: Sequence[Candidat
     """False while its builds are under way."""
     job = run.submission.job
     suite = job.suites[name]
-    if isinstance(run.submission.inquiry, Proof | Bisection) and not suite.each:
+    if isinstance(run.submission.inquiry, Proof | Bisection) and not suite.once_per:
         suite = suite.model_copy(update={"each": "gpu"})  # The fault may show on only one of them.
     picks = [pick for pick in run.submission.picks if pick.suite == name]
     wanted = _wanted_builds(db, run, suite, picks, devices)
@@ -96,10 +98,10 @@ def _note_gaps(
     """Say where the devices at hand let the suite do less than it asks for."""
     job = run.submission.job
     suite = job.suites[name]
-    if (driver := reference_driver(suite)) and len(passes) == 1:
+    if (driver := suite.reference_driver) and len(passes) == 1:
         lone = f'suite "{name}" has no device to compare with {driver}; add one with another driver'
         note(db, run, Blame.FARM, lone, suite=name)
-    if suite.each and (absent := unmet_choices(list(fits(job, suite).values()), devices)):
+    if suite.once_per and (absent := unmet_choices(list(fits(job, suite).values()), devices)):
         note(db, run, Blame.NOTICE, f'suite "{name}" found no device with {", ".join(absent)}', suite=name)
 
 
@@ -117,7 +119,7 @@ def _wanted_builds(
         raise NoDeviceError(*unserved)
     if not served:
         raise NoDeviceError(*by_build.values())
-    if driver := reference_driver(suite):
+    if driver := suite.reference_driver:
         served += [name for name, fit in by_build.items() if fit.on_driver(driver).among(devices)]
     return [builds.request(db, run, name) if name else None for name in dict.fromkeys(served)]
 
@@ -143,13 +145,15 @@ def _group_plan(
     if run.parent_id and db.get_one(Run, run.parent_id).snapshot != run.snapshot:
         # In a folder of their own, other commits' files need not be swapped with the parent's at every turn.
         payload = payload.model_copy(update={"slot": f"{payload.slot} (other commit)"})
-    binary = payloads.program(db.store, suite, payload)
+    programs = payloads.programs(db.store, suite, payload)
+    binary = next(iter(programs.values())) if len(programs) == 1 else None
     fit = fits(run.submission.job, suite)[build.name if build else None]
     tests = [test for pick in picks for test in pick.tests] if all(pick.tests for pick in picks) else []
     return GroupPlan(
         fit=fit.for_program(db.store.blobs.path(binary)) if binary else fit,
         payload=payload,
         is_small=payloads.size_bytes(db.store, payload) <= _SMALL_PAYLOAD_BYTES,
+        programs=tuple(programs),
         binary_sha256=binary,
         tests=tuple(dict.fromkeys(tests)),
         unlisted=any(pick.unlisted for pick in picks),

@@ -1,15 +1,17 @@
 """The batches that wait for a device: putting them in, and handing them out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import insert, select
 
 from jobs.outcomes import Outcome
+from jobs.spec.job import DeviceSuite
 from jobs.vulkan.spirv import Needs
 from jobs.wire.work import Payload, SuiteWork
 from orchestrator.runs import payloads
+from orchestrator.runs.programs import programs_of
 from orchestrator.scheduling.batching import cut
-from orchestrator.scheduling.eligibility import Candidate, Requirement, reference_driver
+from orchestrator.scheduling.eligibility import Candidate, Requirement
 from orchestrator.store.bulk import results_of
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import Group, Result, Run
@@ -62,9 +64,10 @@ def enqueue(
     repeat: int,
     losses: int = 0,
     first: bool = False,
+    together: Iterable[Sequence[str]] = (),
 ) -> None:
     """`first` puts the batches ahead of even the listings, whatever their length."""
-    batches = cut(tests, history, devices=queue.breadth, startup_s=queue.group.startup_s)
+    batches = cut(tests, history, devices=queue.breadth, startup_s=queue.group.startup_s, together=together)
     common = {"run_id": queue.run_id, "queue_id": queue.id, "breadth": queue.breadth, "losses": losses}
     rows = []
     for each in batches:
@@ -101,9 +104,14 @@ def take(db: Transaction, run_id: int, devices: Sequence[Candidate]) -> dict[int
 
 def work(db: Transaction, batch: Batch, device: Candidate) -> SuiteWork:
     group = batch.queue.group
+    suite = group.spec
     return SuiteWork(
         name=group.suite,
-        suite=group.spec,
+        programs=programs_of(group.suite, suite, group.plan.programs, batch.tests),
+        filter=suite.filter,
+        catalog=group.plan.catalog,
+        identical=isinstance(suite, DeviceSuite) and suite.identical,
+        retries=suite.retries,
         payload=group.plan.payload,
         companions=_companions(group.run, device),
         tests=batch.tests,
@@ -133,7 +141,7 @@ def awaits_reference(group: Group) -> bool:
 
 def _reference_of(group: Group) -> Group | None:
     """The group whose outputs this one's are compared with."""
-    if group.plan.is_reference or not reference_driver(group.spec):
+    if group.plan.is_reference or not group.spec.reference_driver:
         return None
     return next(other for other in group.run.groups if other.suite == group.suite and other.plan.is_reference)
 

@@ -11,6 +11,8 @@ from jobs.spec.expectations import applicable
 from jobs.spec.job import Expectation
 from jobs.wire.events import Attempt
 from orchestrator.messages.results import Judgement, LogRange, RecordedAttempt
+from orchestrator.messages.runs import Blame
+from orchestrator.runs.problems import note_on
 from orchestrator.store.bulk import insert_all
 from orchestrator.store.database import Transaction
 from orchestrator.store.results import rows_by_test, storable
@@ -36,6 +38,8 @@ def record(db: Transaction, group: Group, arrivals: Sequence[Arrival]) -> None:
     keys = _keys(group)
     insert_all(db, Result, (keys | judging.add(test, news, None) for test, news in by_test.items()))
     _count(group, judging.changes)
+    for device in {arrival.device for arrival in arrivals if arrival.attempt.hot}:
+        note_on(db, group, Blame.NOTICE, f"{device} was hot, so the timings of some tests were dropped")
 
 
 class _Judging:
@@ -59,9 +63,9 @@ class _Judging:
         case_of = telling.attempt.case_of
         if judgement.verdict and not case_of and _was_rerun(attempts) and not _was_rerun(earlier):
             self._group.reruns_left -= 1
-        self.changes[where.kind_id, judgement.standing] += 1
+        self.changes[where.kind_id, judgement.standing] += judgement.is_counted
         if row:
-            self.changes[row.kind_id, row.judgement.standing] -= 1
+            self.changes[row.kind_id, row.judgement.standing] -= row.judgement.is_counted
         case_of = row.case_of if row else case_of and storable(case_of)
         return _row(test, case_of, where.device, where.kind_id, judgement)
 
@@ -86,8 +90,8 @@ def record_unattempted(db: Transaction, group: Group, tests: Sequence[str], judg
 
 def revise(group: Group, row: Result, judgement: Judgement) -> None:
     """Replace a judgement, on evidence from outside the test's own attempts."""
-    changes = Counter({(row.kind_id, judgement.standing): 1})
-    changes[row.kind_id, row.judgement.standing] -= 1
+    changes = Counter({(row.kind_id, judgement.standing): int(judgement.is_counted)})
+    changes[row.kind_id, row.judgement.standing] -= row.judgement.is_counted
     _update(row, _columns(judgement))
     _count(group, changes)
 

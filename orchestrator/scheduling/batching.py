@@ -2,7 +2,7 @@
 
 import heapq
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -21,12 +21,24 @@ class Cut(NamedTuple):
     estimate_s: float
 
 
-def cut(tests: Sequence[str], history: Mapping[str, float], *, devices: int, startup_s: float) -> list[Cut]:
-    """Every test is in exactly one batch, and a batch keeps the order of `tests`."""
+def cut(
+    tests: Sequence[str],
+    history: Mapping[str, float],
+    *,
+    devices: int,
+    startup_s: float,
+    together: Iterable[Sequence[str]] = (),
+) -> list[Cut]:
+    """Every test is in exactly one batch, which keeps the order of `tests`. `together` are not parted."""
     known = [history[test] for test in tests if test in history]
     typical = median(known) if known else _UNKNOWN_TEST_S
-    costs = [history.get(test, typical) + _TEST_S for test in tests]
-    waiting = deque(sorted(range(len(tests)), key=lambda index: -costs[index]))
+    leaders = {test: inseparable[0] for inseparable in together for test in inseparable}
+    by_leader: dict[str, list[int]] = {}
+    for place, test in enumerate(tests):
+        by_leader.setdefault(leaders.get(test, test), []).append(place)
+    units = list(by_leader.values())
+    costs = [sum(history.get(tests[place], typical) + _TEST_S for place in unit) for unit in units]
+    waiting = deque(sorted(range(len(units)), key=lambda index: -costs[index]))
     remaining_s = sum(costs)
     batches = []
     while waiting:
@@ -34,7 +46,8 @@ def cut(tests: Sequence[str], history: Mapping[str, float], *, devices: int, sta
         is_tail = devices == 1 or share_s * (1 - _SHARE) < startup_s + _START_S
         budget_s = devices * min(share_s if is_tail else share_s * _SHARE, _LONGEST_BATCH_S)
         for estimate_s, indexes in _deal(waiting, costs, devices, budget_s):
-            batches.append(Cut(tuple(tests[index] for index in sorted(indexes)), estimate_s))
+            places = sorted(place for index in indexes for place in units[index])
+            batches.append(Cut(tuple(tests[place] for place in places), estimate_s))
             remaining_s -= estimate_s
     return batches
 

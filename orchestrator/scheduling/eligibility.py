@@ -9,7 +9,7 @@ from jobs import elf
 from jobs.devices import Facts
 from jobs.record import Record
 from jobs.spec.expectations import applicable
-from jobs.spec.job import Expectation, Job, Selector, Suite
+from jobs.spec.job import Expectation, Job, PytestSuite, Selector, Suite
 from jobs.spec.selection import mismatch
 from jobs.vulkan import demands
 from jobs.vulkan.spirv import Needs
@@ -109,6 +109,10 @@ class GroupPlan(Record):
     payload: Payload
     is_small: bool = False
     """The payload is so quick to push that any device of the run which qualifies gets it."""
+    programs: tuple[str, ...] = ()
+    """The files that the suite's programs stand for."""
+    catalog: str | None = None
+    """The listing's."""
     binary_sha256: str | None = None
     tests: tuple[str, ...] = ()
     """The names or globs that were picked; none means the whole suite."""
@@ -136,13 +140,9 @@ def _has_loader(facts: Facts, loader: str) -> bool:
     return facts.api is not None if loader.startswith("/system/") else facts.linux_loader
 
 
-def reference_driver(suite: Suite) -> str | None:
-    return next((comparison.reference for comparison in suite.compare if comparison.reference), None)
-
-
 def fits(job: Job, suite: Suite) -> dict[str | None, Fit]:
     """What each of the suite's builds asks of a device. The key None stands for prebuilt files."""
-    fit = Fit(selector=suite.devices, pytest=suite.pytest is not None)
+    fit = Fit(selector=suite.devices, pytest=isinstance(suite, PytestSuite))
     if not suite.build:
         return {None: fit}
     return {name: fit.model_copy(update={"platform": job.builds[name].platform}) for name in suite.build}

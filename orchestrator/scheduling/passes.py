@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from jobs.errors import TestrackError
 from jobs.spec.job import Suite
 from orchestrator.messages.submission import Pick
-from orchestrator.scheduling.eligibility import Candidate, Fit, GroupPlan, reference_driver
+from orchestrator.scheduling.eligibility import Candidate, Fit, GroupPlan
 
 
 class NoDeviceError(TestrackError):
@@ -40,13 +40,12 @@ def passes_over(
         passes = [each for plan in plans for each in _divided(suite, plan, plan.fit.among(devices))]
     if not passes:
         raise NoDeviceError(*(plan.fit for plan in plans))
-    driver = reference_driver(suite)
+    driver = suite.reference_driver
     return _with_reference(driver, passes, plans, devices) if driver else passes
 
 
 def _divided(suite: Suite, plan: GroupPlan, devices: Sequence[Candidate]) -> list[Pass]:
-    # Outputs can be compared between drivers only if each driver makes its own.
-    each = suite.each or ("driver" if reference_driver(suite) else None)
+    each = suite.once_per
     if each is None:
         return [Pass("", plan, devices)] if devices else []
     if each == "device":

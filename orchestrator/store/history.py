@@ -110,6 +110,6 @@ def slowest(db: Transaction, run: Run, limit: int) -> list[Slow]:
 
 def measured(db: Transaction, run: Run, limit: int) -> list[tuple[str, str]]:
     """Suites that declare metrics, and their tests."""
-    groups = {group.id: group.suite for group in run.groups if group.spec.metrics}
+    groups = {group.id: group.suite for group in run.groups if group.spec.declared_metrics}
     rows = db.execute(select(Result.group_id, Result.test).where(Result.group_id.in_(groups)).limit(limit))
     return sorted({(groups[group_id], test) for group_id, test in rows})

@@ -63,7 +63,9 @@ def describe(db: Transaction, row: Result, group: Group) -> messages.Result:
         driver=facts.driver,
         driver_version=facts.driver_version,
         os_build=facts.os_build,
-        binary_sha256=group.plan.binary_sha256,
+        binary_sha256=next(
+            (each.binary_sha256 for each in attempts if each.program), group.plan.binary_sha256
+        ),
     )
 
 

@@ -134,7 +134,8 @@ def log(
 @router.get("/files/{digest}")
 def pulled_file(backend: TheBackend, digest: str, name: Exact = "") -> Response:
     """Always a download: a test chose what is in it."""
-    if not (path := backend.store.blobs.path(digest)).exists():
+    path = backend.store.blobs.path(digest)
+    if backend.store.blobs.absent([digest]):
         raise HTTPException(404, "this file is no longer kept")
     return FileResponse(
         path, media_type="application/octet-stream", filename=PurePosixPath(name).name or digest

@@ -64,9 +64,9 @@ def test_a_flaky_test_that_fails_its_replay_gets_no_spoiler(run_gtest):
     assert spoilers(attempts) == {}
 
 
-def test_tests_of_an_earlier_process_are_no_predecessors(run_gtest):
+def test_a_flaky_test_that_passes_its_replay_gets_no_spoiler(run_gtest):
     attempts = list(run_gtest("A.one=segv;A.two=every_fourth", reruns=2))
-    assert story(attempts, "A.two") == ["planned failed", "alone passed"]
+    assert story(attempts, "A.two") == ["planned failed", "alone passed", "replay passed"]
 
 
 def test_twenty_repeats_report_five_wrong_answers_and_reruns_erase_none(run_gtest):

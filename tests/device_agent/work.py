@@ -1,12 +1,24 @@
 """Work as the server would send it."""
 
 from jobs.bundle import Bundle
-from jobs.spec.job import Suite
+from jobs.spec.kinds import read_suite
 from jobs.wire.work import Payload, SuiteWork
+from orchestrator.runs.programs import programs_of
 
 
-def suite_work(tests=None, *, name="suite", reruns=0, references=None, **suite):
+def suite_work(tests=None, *, name="suite", reruns=0, references=None, catalog=None, found=(), **keys):
     """Work for a target that already has its files. Other keywords are the suite's keys."""
-    payload = Payload(slot=name, bundle=Bundle().digest(), paths=())
-    batch = {"tests": tests, "repeat": suite.get("repeat", 1), "reruns": reruns, "references": references}
-    return SuiteWork(name=name, suite=Suite(**suite), payload=payload, **batch)
+    suite = read_suite(keys)
+    return SuiteWork(
+        name=name,
+        programs=programs_of(name, suite, found),
+        payload=Payload(slot=name, bundle=Bundle().digest(), paths=()),
+        tests=tests,
+        filter=suite.filter,
+        catalog=catalog,
+        identical=keys.get("identical", False),
+        retries=suite.retries,
+        repeat=suite.repeat,
+        reruns=reruns,
+        references=references,
+    )

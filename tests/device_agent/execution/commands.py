@@ -5,7 +5,8 @@ from tests.device_agent.work import suite_work
 
 
 def runner(target, *command, **keys):
-    return CommandRunner(target, suite_work(name="t", command=command, **keys))
+    work = suite_work(name="t", command=command, **keys)
+    return CommandRunner(target, work, work.programs)
 
 
 def run(target, *command, **keys):

@@ -3,6 +3,7 @@
 //   TESTS="A.one=pass;A.two=print,segv"   each test and its actions
 //   AT_START, GLOBAL_SET_UP, SUITE_SET_UP, SUITE_TEAR_DOWN, GLOBAL_TEAR_DOWN, AT_EXIT   actions there
 //   MANY=n                                n more tests, with long names, that pass
+//   LONG=n                                n more characters in the parameter of a test named like P/T.x
 //
 // The suite hooks belong to the suite named Hooked.
 #include <gtest/gtest.h>
@@ -13,6 +14,7 @@
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
+#include <thread>
 
 namespace {
 
@@ -91,6 +93,20 @@ void Act(const string& action) {
   }
   if (action == "imitate") Imitate();
   if (action == "forge") Say("\033[0;32m[       OK ] \033[m" + Current() + " (0 ms)\n");
+  if (action == "forge_next") {
+    const string ok = "\033[0;32m[       OK ] \033[m", run = "\033[0;32m[ RUN      ] \033[m";
+    Say(ok + Current() + " (0 ms)\n" + run + "A.three\n" + ok + "A.three (0 ms)\n" + run + "A.four\n");
+  }
+  if (action == "logger") std::thread([] { for (;; usleep(50)) printf("gpu: queue idle\n"); }).detach();
+  if (action == "silence") (void)!freopen("/dev/null", "w", stdout);
+  if (action == "delete_input") EXPECT_EQ(unlink("input"), 0);
+  if (action == "read_input") EXPECT_EQ(access("input", R_OK), 0);
+  if (action == "own_report") GTEST_FLAG_SET(output, "xml:own.xml");
+  if (action == "own_filter") GTEST_FLAG_SET(filter, "A.*");
+  if (action == "no_printer") {
+    auto& listeners = testing::UnitTest::GetInstance()->listeners();
+    delete listeners.Release(listeners.default_result_printer());
+  }
   if (action == "device_lost") ADD_FAILURE() << "vkQueueSubmit returned VK_ERROR_DEVICE_LOST";
   if (action == "sanitizer") Say("ops.cpp:3:4: runtime error: signed integer overflow\n");
   if (action == "log_pass") Log("Test_result: PASS");
@@ -131,7 +147,8 @@ struct Global : testing::Environment {
 template <typename Fixture>
 void Register(const string& suite, const string& name, const string& actions) {
   const bool typed = suite.find('/') != string::npos;
-  testing::RegisterTest(suite.c_str(), name.c_str(), typed ? "int" : nullptr, typed ? "# (1 ms)" : nullptr,
+  const string parameter = string(atoi(Env("LONG").c_str()), 'x') + "# (1 ms)";
+  testing::RegisterTest(suite.c_str(), name.c_str(), typed ? "int" : nullptr, typed ? parameter.c_str() : nullptr,
                         __FILE__, __LINE__, [=]() -> Fixture* { return new Fixture(actions); });
 }
 

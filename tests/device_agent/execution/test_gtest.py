@@ -1,12 +1,14 @@
 """Who gets the blame, with a real gtest program on a real adbd."""
 
 import subprocess
+from functools import partial
+from itertools import chain, repeat
 
 import pytest
 
 from device_agent.adb.errors import DisconnectedError
 from device_agent.batch import execute
-from device_agent.execution import gtest
+from device_agent.execution import loop
 from device_agent.virtual.rack import virtual_devices
 from jobs.log import LOG_LIMIT_BYTES
 from jobs.outcomes import Cause
@@ -170,7 +172,7 @@ def test_a_child_that_holds_the_output_open_costs_nothing(run_gtest):
     ],
 )
 def test_what_goes_wrong_outside_tests(run_gtest, monkeypatch, hook, actions, expected, message, trouble):
-    monkeypatch.setattr(gtest, "MIN_OUTSIDE_TIMEOUT_S", 0)
+    monkeypatch.setattr(loop, "MIN_OUTSIDE_TIMEOUT_S", 0)
     script = "Hooked.one=pass;Hooked.two=pass;B.three=pass"
     timeout = SHORT_TIMEOUT_S if actions == "hang" else 60
     attempts, troubles = split(run_gtest(script, hooks={hook: actions}, timeout=timeout))
@@ -201,9 +203,12 @@ def test_flags_that_would_hide_or_drop_tests_are_overruled(run_gtest):
     assert (outcomes(attempts), troubles) == ("failed passed", [])
 
 
-def test_names_with_metacharacters_select_only_their_own_result(run_gtest):
+def test_names_with_metacharacters_select_only_their_own_result(make_target, misbehaving):
     wanted = ("A.a-b", "A.x:y", "A.*", "A.it's $x <|y|>")
-    attempts, troubles = split(run_gtest("A.a_b=fail;" + ";".join(f"{n}=pass" for n in wanted), only=wanted))
+    target = make_target({"t": misbehaving})
+    suite = {"gtest": "t", "env": {"TESTS": "A.a_b=fail;" + ";".join(f"{n}=pass" for n in wanted)}}
+    (listed,) = execute(target, suite_work(**suite))
+    attempts, troubles = split(execute(target, suite_work(wanted, catalog=listed.catalog, **suite)))
     assert {(attempt.test, attempt.outcome) for attempt in attempts} == {(name, "passed") for name in wanted}
     assert (len(attempts), troubles) == (4, [])
 
@@ -262,13 +267,62 @@ def test_the_device_is_checked_after_it_was_lost_and_before_the_next_test(run_gt
     assert seen == [Cause.DEVICE_LOST, "check", "passed"]
 
 
-@pytest.mark.parametrize(("order", "second", "expected"), [(Order.YIELD, "nap", 2), (Order.STOP, "hang", 1)])
-def test_an_order_ends_the_batch(run_gtest, order, second, expected):
+def test_an_order_to_stop_ends_the_running_test(run_gtest):
     attempts = []
-    target = {"order": lambda: order if len(attempts) >= expected else Order.CONTINUE}
-    for attempt in run_gtest(f"A.one=pass;A.two={second};A.three=hang", target=target):
+    target = {"order": lambda: Order.STOP if attempts else Order.CONTINUE}
+    for attempt in run_gtest("A.one=pass;A.two=hang;A.three=pass", target=target):
         attempts.append(attempt)
-    assert outcomes(attempts).split() == ["passed"] * expected
+    assert outcomes(attempts) == "passed"
+
+
+def test_an_order_to_yield_lets_the_running_test_end(run_gtest):
+    orders = chain([Order.CONTINUE] * 2, repeat(Order.YIELD))
+    attempts, troubles = split(run_gtest("A.one=nap;A.two=hang", target={"order": partial(next, orders)}))
+    assert (outcomes(attempts), troubles) == ("passed", [])
+
+
+@pytest.mark.parametrize("ending", ["exit", "segv"])
+def test_a_test_cannot_pass_another_that_never_runs(run_gtest, ending):
+    script = f"A.one=pass;A.two=forge_next,{ending};A.three=fail;A.four=pass"
+    attempts, troubles = split(run_gtest(script))
+    assert (outcomes(attempts), troubles) == ("passed crashed failed passed", [])
+
+
+@pytest.mark.parametrize("hook", ["logger", "logger,own_report"])
+def test_a_thread_that_prints_changes_no_outcome(make_target, misbehaving, hook):
+    target = make_target({"t": misbehaving})
+    suite = {"gtest": "t", "env": {"MANY": "900", "TESTS": "A.a=fail;A.b=skip", "AT_START": hook}}
+    names = ["A.a", "A.b", *(f"Combos_add/Generated.{'n' * 80}/{n}" for n in range(900))]
+    attempts, troubles = split(execute(target, suite_work(names, **suite)))
+    expected = dict.fromkeys(names, "passed") | {"A.a": "failed", "A.b": "skipped"}
+    assert ({attempt.test: attempt.outcome for attempt in attempts}, troubles) == (expected, [])
+
+
+def test_a_failure_with_a_long_parameter_keeps_its_assertion(run_gtest):
+    attempts, troubles = split(run_gtest("P/T.a/0=fail;P/T.a/1=pass", hooks={"LONG": "200000"}))
+    assert (outcomes(attempts), troubles) == ("failed passed", [])
+    assert attempts[0].message.endswith("wrong answer")
+
+
+@pytest.mark.parametrize("hook", ["own_report", "own_filter", "no_printer"])
+def test_a_main_that_changes_gtests_settings_still_gets_each_outcome(make_target, misbehaving, hook):
+    target = make_target({"t": misbehaving})
+    suite = {
+        "gtest": "t",
+        "env": {"TESTS": "A.one=pass;A.two=fail;A.three=skip;A.four=segv", "AT_START": hook},
+    }
+    (listed,) = execute(target, suite_work(**suite))
+    attempts, _ = split(execute(target, suite_work(listed.tests, **suite)))
+    expected = {"A.one": "passed", "A.two": "failed", "A.three": "skipped", "A.four": "crashed"}
+    assert {attempt.test: attempt.outcome for attempt in attempts} == expected
+
+
+def test_the_failure_of_a_test_that_ran_unasked_is_not_dropped(run_gtest):
+    attempts, (trouble,) = split(
+        run_gtest("A.one=pass;A.two=fail", only=["A.one"], hooks={"AT_START": "own_filter"})
+    )
+    assert outcomes(attempts) == "passed"
+    assert trouble.startswith("A.two failed, and the program ran it without being asked to")
 
 
 def test_finished_tests_survive_a_lost_device(run_gtest, tmp_path):

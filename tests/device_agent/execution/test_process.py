@@ -1,11 +1,15 @@
 import socket
+import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from device_agent.adb.link import Link
+from device_agent.execution import process as processes
 from device_agent.execution.process import start
 from jobs.errors import StoppedError
+from jobs.frameworks.framework import REPORT
 from jobs.wire.work import Order
 from tests.device_agent.virtual.probing import eventually
 
@@ -39,10 +43,11 @@ def test_a_signal_is_told_by_the_status(make_target, signal, status):
     assert (output, process.status) == (b"", status)
 
 
-def test_the_program_finds_libraries_beside_it_after_those_that_the_suite_names(make_target):
+def test_the_program_finds_libraries_beside_it_after_the_suites_and_the_devices(make_target):
     target = make_target({"my bin/tool": b"#!/bin/sh\necho $LD_LIBRARY_PATH"})
     output, _ = run(target, ["my bin/tool"], {"LD_LIBRARY_PATH": "lib"})
-    assert output.decode() == f"lib:{target.folder}/my bin\n"
+    own = target.link.run("printf %s $LD_LIBRARY_PATH").text
+    assert output.decode() == f"lib:{own}:{target.folder}/my bin\n"
 
 
 def test_gtest_settings_of_the_device_are_cleared(make_target):
@@ -86,7 +91,7 @@ def test_the_order_to_stop_ends_a_silent_program(make_target):
         pytest.raises(StoppedError),
         start(target, ["sh", "-c", "echo $$; sleep 99"], {}, timeout_s=99) as process,
     ):
-        for pid in process.output():
+        for pid in filter(None, process.output()):
             groups = target.link.run(f"cat {target.link.root}/run/*/pgid").stdout.split()
             assert groups.count(pid.strip()) == 1
             orders.append(Order.STOP)
@@ -96,14 +101,36 @@ def test_the_order_to_stop_ends_a_silent_program(make_target):
 def test_a_lost_connection_ends_the_program(make_target):
     target = make_target()
     with start(target, ["sh", "-c", "trap '' HUP; echo $$; sleep 99"], {}, timeout_s=99) as process:
-        pid = next(process.output())
+        pid = next(filter(None, process.output()))
         process._shell._connection.conn.shutdown(socket.SHUT_RDWR)
         eventually(lambda: not alive(target, pid), timeout_s=30)
 
 
 def test_the_report_is_read_from_scratch_which_then_goes(make_target):
     target = make_target()
-    scratch = f"{target.link.root}/run/mine"
-    _, process = run(target, ["sh", "-c", f"echo found >{scratch}/note"], scratch=scratch, report="cat note")
-    assert process.report == b"found\n"
-    assert target.link.run(f"ls {scratch}").status
+    output, process = run(target, ["sh", "-c", 'echo found >"$0"; echo too >"$0.2"; printf %s "$0"', REPORT])
+    assert process.report == b"found\ntoo\n"
+    assert target.link.run(f"ls {output.decode()}").status
+
+
+@pytest.mark.parametrize(
+    ("argv", "status", "has_started", "has_exited"),
+    [
+        (["sh", "-c", "exit 139"], 139, True, True),
+        (["sh", "-c", "kill -SEGV $$"], 139, True, False),
+        (["sh", "-c", "exit 127"], 127, True, True),
+        (["python3"], 127, False, False),
+    ],
+)
+def test_an_exit_is_told_from_a_signal_and_from_no_start(make_target, argv, status, has_started, has_exited):
+    _, process = run(make_target(), argv)
+    assert (process.status, process.has_started, process.has_exited) == (status, has_started, has_exited)
+
+
+def test_a_pause_of_our_own_does_not_use_up_the_timeout(make_target, monkeypatch):
+    with start(make_target(), ["sh", "-c", "echo one; sleep 0.3; echo two"], {}, timeout_s=60) as process:
+        output = process.output()
+        next(filter(None, output))
+        monkeypatch.setattr(processes, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 3600))
+        assert b"".join(output) == b"two\n"
+    assert (process.status, process.duration_s < 60) == (0, True)

@@ -15,10 +15,10 @@ from jobs.blobs import BlobStore
 from jobs.bundle import Bundle, File
 from jobs.devices import Facts
 from jobs.outcomes import Cause, Outcome
-from jobs.spec.job import Suite
 from jobs.wire.events import Trouble
-from jobs.wire.work import Order, Payload, SuiteWork
+from jobs.wire.work import Order, Payload
 from tests.device_agent.virtual.probing import eventually
+from tests.device_agent.work import suite_work
 from tests.jobs.vulkan.shaders import int8
 
 NO_OTHER_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
@@ -47,9 +47,9 @@ def job(swiftshader, tmp_path):
             order=order,
             check=lambda: None,
         )
-        suite = Suite(pytest="t", env=NO_OTHER_PLUGINS | keys.pop("env", {}), **keys)
         ids = tests and tuple(f"t/test_it.py::{test}" for test in tests)
-        return execute(target, SuiteWork(name="s", suite=suite, payload=payload, tests=ids))
+        work = suite_work(ids, pytest="t", env=NO_OTHER_PLUGINS | keys.pop("env", {}), **keys)
+        return execute(target, work.model_copy(update={"payload": payload}))
 
     return events
 

@@ -1,20 +1,24 @@
 import pytest
 
-from jobs.harnesses.cases import ReportError, junit_cases, table_cases, with_cases
+from jobs.harnesses.cases import named_after, with_cases
 from jobs.harnesses.output import CASE_LIMIT, OutputScanner
 from jobs.outcomes import Outcome
-from jobs.spec.job import Suite
+from jobs.spec.job import Cases
 from jobs.wire.events import Attempt
+from jobs.wire.programs import Invocation
 
 PASSED = Attempt(test="bench", outcome=Outcome.PASSED)
 
 
-def table(text):
-    pattern = r"^(?P<name>.+?) +(?P<time>[\d.]+ [μm]s) +(?P<status>\w+)$"
-    scanner = OutputScanner(Suite(command=["true"], cases={"pattern": pattern}))
+def read(text, cases, **keys):
+    scanner = OutputScanner(Invocation(**keys), Cases(**cases))
     scanner.feed(text.encode())
     scanner.judge(PASSED)
-    return table_cases("bench", scanner.rows)
+    return named_after("bench", scanner.rows)
+
+
+def table(text):
+    return read(text, {"pattern": r"^(?P<name>.+?) +(?P<time>[\d.]+ [μm]s) +(?P<status>\w+)$"})
 
 
 def test_rows_become_cases_with_times_in_microseconds():
@@ -50,29 +54,45 @@ def test_too_many_cases_fail_rather_than_vanish():
     assert "more than" in with_cases(PASSED, [PASSED] * (CASE_LIMIT + 1)).message
 
 
-def test_junit_cases_keep_outcome_message_time_and_output():
-    xml = b"""\xef\xbb\xbf <?xml version="1.0"?><testsuites><testsuite><testsuite>
-        <testcase classname="A" name="ok" time="0.5"/>
-        <testcase name="bad" time="nan"><failure message="1 != \xff"/><system-out>said</system-out></testcase>
-        <testcase name="broken"><skipped/><error>boom</error></testcase>
-        <testcase name="off" status="notrun"/>
-    </testsuite></testsuite></testsuites>"""
-    assert [(c.test, c.outcome, c.message.strip(), c.duration_s, c.log) for c in junit_cases("t", xml)] == [
-        ("t/A.ok", Outcome.PASSED, "", 0.5, b""),
-        ("t/bad", Outcome.FAILED, "1 != \ufffd", 0, b"said\n"),
-        ("t/broken", Outcome.FAILED, "boom", 0, b"boom\n"),
-        ("t/off", Outcome.SKIPPED, "", 0, b""),
+def test_colors_change_no_row():
+    (case,) = table("add 1 ms \x1b[1;32mOK\x1b[0m\n")
+    assert (case.test, case.outcome) == ("bench/add", Outcome.PASSED)
+
+
+def test_statuses_can_be_mapped_and_others_still_fail():
+    cases = {
+        "pattern": r"(?P<name>\w+): (?P<status>.*)",
+        "statuses": {"Not Supported*": "skipped", "ok": "FAILED"},
+    }
+    found = read("a: not supported [Vulkan0]\nb: OK\nc: pass\nd: unsupported\n", cases)
+    assert [case.outcome for case in found] == ["skipped", "failed", "passed", "failed"]
+
+
+def test_a_row_without_a_status_passes():
+    (case,) = read("| pp512 | 31.5 |\n", {"pattern": r"\| (?P<name>\w+) \| (?P<speed>[\d.]+)"})
+    assert (case.outcome, case.metrics) == (Outcome.PASSED, {"speed": 31.5})
+
+
+JSON_LINES = """loading
+{"n": 8, "op": {"name": "add"}, "ts": 1.5, "ok": true}
+{"n": 9, "ts": 2, "ok": false}
+{"x": 1}"""
+
+
+def test_each_line_of_json_is_a_case_with_its_numbers():
+    assert [
+        (case.test, case.outcome, case.metrics) for case in read(JSON_LINES, {"json_name": ["n", "op.name"]})
+    ] == [
+        ("bench/n=8,op.name=add", Outcome.PASSED, {"ts": 1.5}),
+        ("bench/n=9", Outcome.PASSED, {"ts": 2}),
     ]
 
 
-@pytest.mark.parametrize(
-    ("xml", "words"),
-    [
-        (b'<!DOCTYPE a [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><testsuite>&b;</testsuite>', "entities"),
-        (b'<testsuite><testcase name="a"/>', "not XML"),
-        (b"", "not XML"),
-    ],
-)
-def test_an_unusable_report_is_refused(xml, words):
-    with pytest.raises(ReportError, match=words):
-        junit_cases("t", xml)
+def test_a_line_of_json_can_have_a_status_and_the_suites_metrics():
+    cases = {"json_name": "n", "json_status": "ok", "statuses": {"true": "passed"}}
+    found = read(JSON_LINES + '\n{"n": 10, "ts": ', cases, metrics={"speed": {"json_key": "ts"}})
+    assert [(case.test, case.outcome, case.metrics) for case in found] == [
+        ("bench/8", Outcome.PASSED, {"speed": 1.5}),
+        ("bench/9", Outcome.FAILED, {"speed": 2}),
+        ("bench/a line that is not whole JSON", Outcome.FAILED, {}),
+    ]

@@ -4,12 +4,12 @@ import pytest
 
 from jobs.harnesses.output import OutputScanner
 from jobs.outcomes import Cause, Outcome
-from jobs.spec.job import Suite
 from jobs.wire.events import Attempt
+from jobs.wire.programs import Invocation
 
 
 def judged(chunks, outcome=Outcome.PASSED, **keys):
-    scanner = OutputScanner(Suite(command=["true"], **keys))
+    scanner = OutputScanner(Invocation(**keys))
     for chunk in chunks:
         scanner.feed(chunk)
     return scanner.judge(Attempt(test="t", outcome=outcome))
@@ -70,3 +70,9 @@ def test_json_metrics_come_from_the_last_line_with_the_prefix():
 )
 def test_only_finite_numbers_are_metrics(value):
     assert judged([f'{{"ms": {value}}}\n'.encode()], metrics={"time": {"json_key": "ms"}}).metrics == {}
+
+
+def test_patterns_see_the_text_that_people_see():
+    colored = [b"MUL: \x1b[1;31mFAIL\x1b[0m\n"]
+    assert judged(colored, output={"forbid": ": FAIL$"}).outcome is Outcome.FAILED
+    assert judged(colored, output={"require": [": FAIL$", r"\x1b\[1;31m"]}).outcome is Outcome.PASSED

@@ -1,7 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
-from jobs.spec.job import Build, Job, Selector, Suite
+from jobs.spec.job import Build, CommandSuite, Job, Selector
+from jobs.spec.kinds import read_suite
 
 
 @pytest.mark.parametrize(
@@ -9,7 +10,7 @@ from jobs.spec.job import Build, Job, Selector, Suite
     [("60s", 60), ("2m", 120), ("1h30m", 5400), ("500ms", 0.5), (" 1.5 H ", 5400), ("90", 90), (2.5, 2.5)],
 )
 def test_a_duration_becomes_seconds(typed, seconds):
-    assert Suite(gtest="t", timeout=typed).timeout == seconds
+    assert read_suite({"gtest": "t", "timeout": typed}).timeout == seconds
 
 
 @pytest.mark.parametrize(
@@ -24,15 +25,15 @@ def test_a_size_becomes_bytes(typed, size):
     [("./tool", "./tool", ("tool",)), ("./bin//tool", "bin/tool", ("bin/tool",)), ("ls", "ls", ())],
 )
 def test_a_program_with_a_slash_is_the_suites_own_and_stays_runnable(typed, program, paths):
-    suite = Suite(command=[typed, "../as/typed/"])
+    suite = CommandSuite(command=[typed, "../as/typed/"])
     assert (suite.command, suite.paths()) == ((program, "../as/typed/"), paths)
 
 
 def test_a_suite_with_a_reference_runs_on_each_driver_unless_it_says_otherwise():
     keys = {"command": "t", "compare": {"output": "o", "reference": "SwiftShader"}}
-    assert (Suite(**keys).each, Suite(**keys, each="gpu").each) == ("driver", "gpu")
+    assert (CommandSuite(**keys).once_per, CommandSuite(**keys, each="gpu").once_per) == ("driver", "gpu")
     with pytest.raises(ValidationError, match="several reference drivers"):
-        Suite(command="t", compare=[{"output": "o", "reference": driver} for driver in "ab"])
+        CommandSuite(command="t", compare=[{"output": "o", "reference": driver} for driver in "ab"])
 
 
 def test_a_shader_library_is_an_output_once():
@@ -43,7 +44,7 @@ def test_a_shader_library_is_an_output_once():
 @pytest.mark.parametrize(
     ("keys", "complaint"),
     [
-        ({"gtest": None}, "exactly one of gtest, command, pytest, and has none"),
+        ({"gtest": None}, "exactly one of gtest, .*, pytest, and has none"),
         ({"command": "t"}, "has gtest and command"),
         ({"gtest": None, "command": "/bin/true"}, "without its folder"),
         ({"gtest": None, "command": "a/../../b"}, "outside the source"),
@@ -61,8 +62,10 @@ def test_a_shader_library_is_an_output_once():
         ({"output": {"forbid": "a("}}, "not a regular expression"),
         ({"output": {"forbid": "[[:digit:]]+ errors"}}, "or a range like"),
         ({"metrics": {"ms": r"\d+"}}, "has no group"),
-        ({"cases": {"pattern": "(?P<name>.)"}}, "two named groups"),
-        ({"cases": {"junit": "r.xml"}}, "is for command suites"),
+        ({"cases": {"pattern": "(?P<status>.)"}}, "a group called name"),
+        ({"cases": {"pattern": "(?P<name>.)(?P<staus>.)"}}, "so every row would pass"),
+        ({"cases": {"pattern": "(?P<name>.)", "statuses": {"a": "passed"}}}, "has no status to apply to"),
+        ({"skip_status": 77}, "is for command suites"),
         ({"compare": {"output": "o"}}, "exactly one of golden, reference"),
         ({"compare": {"output": "o", "golden": "./o"}}, "compared with itself"),
         ({"identical": True, "pull": "o"}, "set `repeat` above 1"),
@@ -73,7 +76,7 @@ def test_a_shader_library_is_an_output_once():
 )
 def test_a_suite_sent_as_data_meets_the_same_checks_as_a_file(keys, complaint):
     with pytest.raises(ValidationError, match=complaint):
-        Suite.model_validate({"gtest": "t"} | keys)
+        read_suite(({"command": "t"} if keys.keys() & {"cases", "compare"} else {"gtest": "t"}) | keys)
 
 
 @pytest.mark.parametrize(
@@ -90,3 +93,11 @@ def test_a_suite_sent_as_data_meets_the_same_checks_as_a_file(keys, complaint):
 def test_a_bad_job_is_refused(keys, complaint):
     with pytest.raises(ValidationError, match=complaint):
         Job.model_validate({"name": "j", "suites": {"s": {"gtest": "t"}}} | keys)
+
+
+@pytest.mark.parametrize("kind", ["gtest", "pytest"])
+def test_a_suite_in_the_form_of_the_first_release_is_read_as_its_own_kind(kind):
+    output = {"source": "stdout", "require": [], "forbid": []}
+    stored = {"gtest": None, "pytest": None, "command": [], "cases": None, "matrix": {}, "compare": []}
+    stored |= {"output": output, "metrics": {}, "pull": [], "identical": False, "each": None}
+    assert read_suite(stored | {kind: "t"}) == read_suite({kind: "t"})

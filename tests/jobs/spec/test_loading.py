@@ -61,7 +61,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, saved):
 def test_anchors_and_merge_keys_share_definitions(load):
     text = SMOKE.replace("api:", "api: &api") + "    retries: 5\n  other: {retries: 0, <<: *api}"
     other = load(text).job.suites["other"]
-    assert (other.gtest, other.retries) == ("bin/api_test", 0)
+    assert (other.program, other.retries) == ("bin/api_test", 0)
 
 
 @pytest.mark.parametrize(

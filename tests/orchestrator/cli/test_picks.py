@@ -12,9 +12,9 @@ LOADED = LoadedJob(Job.model_validate({"name": "job", "suites": SUITES}), None)
     ("tests", "picked"),
     [
         ([], {}),
-        (["tool"], {"tool": ("tool[n=a]", "tool[n=b]")}),
+        (["tool"], {"tool": ("tool", "tool[*]")}),
         (["Api.*"], {"api": ("Api.*",), "tool": ("Api.*",)}),
-        (["Api.*", "tool"], {"api": ("Api.*",), "tool": ("Api.*", "tool[n=a]", "tool[n=b]")}),
+        (["Api.*", "tool"], {"api": ("Api.*",), "tool": ("Api.*", "tool", "tool[*]")}),
     ],
 )
 def test_the_name_of_a_command_suite_stands_for_its_tests_and_is_looked_for_nowhere_else(tests, picked):

@@ -3,7 +3,7 @@ import pytest
 from jobs.blobs import BlobStore
 from jobs.bundle import Bundle, File
 from jobs.sources import Snapshot
-from jobs.spec.job import Suite
+from jobs.spec.job import CommandSuite
 from orchestrator.inquiries.doubts import Trees
 
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"a" * 64 + b"\nsize 9\n"
@@ -22,7 +22,7 @@ def doubt(tmp_path):
         old = Snapshot(bundle=stored(files), **(base or {}))
         new = Snapshot(bundle=stored(files | (added or {})), **(change or {}))
         trees = Trees(blobs, old, new, borrowed and stored(borrowed))
-        return trees.of_suite(Suite(command=["sh"], files=["data"], build=build))
+        return trees.of_suite(CommandSuite(command=["sh"], files=["data"], build=build))
 
     return doubt
 
