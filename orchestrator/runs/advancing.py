@@ -6,7 +6,7 @@ from sqlalchemy import exists, select
 
 from orchestrator.messages.inquiries import Inquiry
 from orchestrator.messages.runs import Blame, Status
-from orchestrator.runs import builds, closing, planning, queues
+from orchestrator.runs import builds, closing, leases, planning, queues
 from orchestrator.runs.problems import note_on, title
 from orchestrator.runs.unfinished import write_off
 from orchestrator.scheduling.eligibility import Candidate
@@ -57,7 +57,7 @@ def _tend_unclaimed(db: Transaction, run: Run, *, is_stuck: bool) -> list[str]:
     elif granted:
         run.unclaimed_at = run.unclaimed_at or db.now
         role, name, _ = granted[0]
-        reason = f"{role} {name} does not take up its work; see that it runs, and has the server's Redis"
+        reason = leases.unclaimed(role, name)
         if db.now - run.unclaimed_at > max(run.submission.job.queue_timeout, _LEAST_CLAIM_PATIENCE_S):
             closing.abort(db, run, Status.ERROR, reason)
         elif db.now - run.unclaimed_at > _CLAIMED_WITHIN_S:

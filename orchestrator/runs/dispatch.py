@@ -16,7 +16,7 @@ from orchestrator.store.schema.work import Batch, Device, Lease, Queue, Worker
 _REMEMBERED_SLOTS = 8
 _RESEND_S = 2
 _WARY_AFTER_LOSSES = 2
-"""Work that was lost this often goes to whoever has failed its run least. A broken worker is always free."""
+"""Such work, or unclaimed work, goes to whoever has failed its run least. A broken worker is always free."""
 
 
 def grant(db: Transaction, runs: Sequence[Run], devices: Sequence[Candidate]) -> None:
@@ -53,7 +53,7 @@ def _grant_builds(db: Transaction, priorities: dict[int, int]) -> None:
     load = Counter(held.values())
     for build in sorted(queued, key=lambda build: (-priorities[build.run_id], build.id)):
         willing = [each for each in builders if each.name not in build.declined and each.slots]
-        if build.losses >= _WARY_AFTER_LOSSES:
+        if build.losses >= _WARY_AFTER_LOSSES or build.run.unclaimed_at:
             faults = _faults(db, build.run_id)
             fewest = min((faults[each.name] for each in willing), default=0)
             willing = [each for each in willing if faults[each.name] == fewest]
@@ -73,8 +73,9 @@ def _demands(db: Transaction, priorities: dict[int, int], devices: Sequence[Cand
     is_waiting = Batch.lease_id.is_(None) & Batch.run_id.in_(priorities)
     by_queue = select(Batch.queue_id, func.count()).where(is_waiting).group_by(Batch.queue_id)
     waiting = dict(db.execute(by_queue).all())
-    often_lost = select(Batch.run_id).where(is_waiting, Batch.losses >= _WARY_AFTER_LOSSES).distinct()
-    faults = {run_id: _faults(db, run_id) for run_id in db.scalars(often_lost).all()}
+    often_lost = select(Batch.run_id).where(is_waiting, Batch.losses >= _WARY_AFTER_LOSSES)
+    unclaimed = select(Run.id).where(Run.id.in_(priorities), Run.unclaimed_at.is_not(None))
+    faults = {run_id: _faults(db, run_id) for run_id in db.scalars(often_lost.union(unclaimed)).all()}
     return [
         Demand(
             run_id=queue.run_id,

@@ -76,7 +76,15 @@ def expire(db: Transaction, silent_since: float) -> None:
     db.execute(update(Worker).where(is_silent).values(online=False))
     silent = select(Lease).join(Worker).where(Worker.scope == db.store.scope, Lease.seen_at < silent_since)
     for lease in db.scalars(silent).all():
-        take_back(db, lease, f"{lease.worker.role} {lease.worker.name} went silent", is_loss=True)
+        if lease in db and not lease.holder and lease.worker.online:
+            with contained(db, lease.run_id):
+                _blame_holder(db, lease, unclaimed(lease.worker.role, lease.worker.name))
+        if lease in db:
+            take_back(db, lease, f"{lease.worker.role} {lease.worker.name} went silent", is_loss=True)
+
+
+def unclaimed(role: str, name: str) -> str:
+    return f"{role} {name} does not take up its work; see that it runs, and has the server's Redis"
 
 
 def take_back_all(db: Transaction, worker: Worker, why: str, *, is_loss: bool) -> None:
@@ -90,11 +98,16 @@ def take_back(db: Transaction, lease: Lease, why: str, *, is_loss: bool) -> None
         return
     is_loss = is_loss and lease.holder is not None
     with contained(db, lease.run_id):
-        if lease.holder and not lease.run.status.is_final:
-            fault(db, lease, lease.device.name if lease.device else lease.worker.name, why)
+        if lease.holder:
+            _blame_holder(db, lease, why)
         if batch := db.scalar(select(Batch).filter_by(lease_id=lease.id)):
             settle(db, batch, is_loss=is_loss)
         end(db, lease, is_loss=is_loss)
+
+
+def _blame_holder(db: Transaction, lease: Lease, why: str) -> None:
+    if not lease.run.status.is_final:
+        fault(db, lease, lease.device.name if lease.device else lease.worker.name, why)
 
 
 def fault(db: Transaction, lease: Lease, lane: str, message: str, log: bytes = b"") -> None:

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pytest
+from sqlalchemy import update
 
 from jobs.outcomes import Outcome
 from jobs.wire.events import Attempt, Done, Listed, Trouble
@@ -90,14 +91,27 @@ def test_names_that_a_database_cannot_hold_still_get_their_own_results(steps):
     assert (report.status, report.counts) == ("passed", {"passed": 4})
 
 
-def test_work_that_one_agent_keeps_losing_goes_to_another(steps):
+def lose_twice(steps):
     steps.tell(steps.listed("a"), Done(release=True), sent=2)
+    steps.tell(steps.reconcile(), Trouble(blame="farm", message="the disk is full"), Done(release=True))
+
+
+def never_claim(steps):
+    steps.reconcile()
+    steps.reconcile()
+    with steps.store.write() as db:
+        db.execute(update(Lease).values(seen_at=0))
+        leases.expire(db, 1)
+
+
+@pytest.mark.parametrize("fail", [lose_twice, never_claim])
+def test_work_that_one_agent_keeps_failing_goes_to_another(steps, fail):
+    fail(steps)
     spare = Sync(
         role="agent", name="spare", clock=0, slots=1, devices=[PHONE.model_copy(update={"name": "other"})]
     )
     with steps.store.write() as db:
         Intake(db, [spare], lease_s=60).answer()
-    steps.tell(steps.reconcile(), Trouble(blame="farm", message="the disk is full"), Done(release=True))
 
     lease_id = steps.reconcile()
     with steps.store.read() as db:
