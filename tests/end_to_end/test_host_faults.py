@@ -1,6 +1,7 @@
 """A local run on a host that gets in its way."""
 
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from jobs.home import plainly_named
 from tests.end_to_end.desk import TESTRACK, eventually
 from tests.end_to_end.faults import small_disk
 
@@ -60,3 +62,4 @@ def test_ctrl_z_leaves_the_home_to_others_and_odd_folder_names_do_no_harm(desk, 
     finally:
         process.send_signal(signal.SIGCONT)
     assert desk.finish(process).expect(0).report["problems"] == []
+    shutil.rmtree(plainly_named(desk.home))
