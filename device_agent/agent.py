@@ -75,13 +75,8 @@ class Agent:
         return self._inventories[0]  # Its `hold` says that there is no such device.
 
     def _devices(self) -> list[Device]:
-        return [self._as_offered(device) for inventory in self._inventories for device in inventory.devices()]
-
-    def _as_offered(self, device: Device) -> Device:
-        if device.facts is None:
-            return device
-        facts = device.facts.model_copy(update={"allows_pytest": self._allow_pytest})
-        return device.model_copy(update={"facts": facts})
+        devices = (device for inventory in self._inventories for device in inventory.devices())
+        return [device.offered(allows_pytest=self._allow_pytest) for device in devices]
 
 
 class _LeasedDevice:

@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from itertools import islice
 
 from device_agent.execution.command import CommandRunner
+from device_agent.execution.ctest import CTestRunner
 from device_agent.execution.frameworks import FrameworkRunner
 from device_agent.execution.reruns import Reruns
 from device_agent.execution.runner import Events, Runner, Target
@@ -13,7 +14,7 @@ from jobs.errors import StoppedError
 from jobs.harnesses.output import with_problems
 from jobs.outcomes import Cause, Outcome
 from jobs.wire.events import Attempt, Listed, Trouble
-from jobs.wire.programs import Commands, FrameworkPrograms, PytestPrograms
+from jobs.wire.programs import Commands, CTestPrograms, FrameworkPrograms, PytestPrograms
 from jobs.wire.work import SuiteWork
 
 _NEVER_RERUN = (Cause.MISSING_LIBRARY, Cause.WRONG_ARCHITECTURE)
@@ -35,10 +36,12 @@ def _runner(target: Target, work: SuiteWork) -> Runner:
     match programs := work.programs:
         case FrameworkPrograms():
             return FrameworkRunner(target, work, programs)
+        case CTestPrograms():
+            return CTestRunner(target, work, programs)
         case Commands():
             return CommandRunner(target, work, programs)
-    assert isinstance(programs, PytestPrograms)
-    return PytestRunner(target, work, programs)
+        case PytestPrograms():
+            return PytestRunner(target, work, programs)
 
 
 class _Batch:

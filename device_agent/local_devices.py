@@ -50,4 +50,5 @@ def local_devices(choice: DeviceChoice, home: Path, say: Callable[[str], None]) 
 
 def look(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> list[Device]:
     with local_devices(choice, home, say) as found:
-        return survey(found.port, choice.settings, home / "profiles", names=found.names)
+        devices = survey(found.port, choice.settings, home / "profiles", names=found.names)
+    return [device.offered(allows_pytest=True) for device in devices]

@@ -100,7 +100,7 @@ class BlobStore:
 
     def put_bundle(self, bundle: Bundle) -> str:
         """Store the list of files, in one order so that equal bundles have equal digests."""
-        ordered = {"files": dict(sorted(bundle.files.items())), "links": dict(sorted(bundle.links.items()))}
+        ordered = {part: dict(sorted(entries.items())) for part, entries in bundle}
         return self.put([bundle.model_copy(update=ordered).model_dump_json().encode()])
 
     def add(self, chunks: Iterable[bytes]) -> str:

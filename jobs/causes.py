@@ -2,6 +2,7 @@
 
 import re
 import signal
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -34,10 +35,17 @@ class Diagnosis:
     sentence: str
 
 
-def diagnose(status: int | None, output: bytes, *, memory_kill: bool = False) -> Diagnosis | None:
+def diagnose(
+    status: int | None,
+    output: bytes,
+    *,
+    memory_kill: bool = False,
+    also_missing: Callable[[], Iterable[str]] = tuple,
+) -> Diagnosis | None:
     """`status` is None if the process lives on. At status 0, only a sanitizer's report counts.
 
     `memory_kill` says that a system log blames the kill on memory: see `names_memory_kill`.
+    `also_missing` gives the libraries that the linker did not get to.
     """
     if report := sanitizer_report(output):
         return Diagnosis(Cause.SANITIZER, report)
@@ -49,7 +57,7 @@ def diagnose(status: int | None, output: bytes, *, memory_kill: bool = False) ->
         return Diagnosis(Cause.DEVICE_LOST, "The Vulkan device was lost (VK_ERROR_DEVICE_LOST).")
     if status == KILLED_STATUS:
         return Diagnosis(Cause.KILLED, "The process was killed (SIGKILL), and no system log says why.")
-    if status and (failure := _failure_to_start(output)):
+    if status and (failure := failure_to_start(output, also_missing)):
         return failure
     if name := signal_name(status):
         return Diagnosis(None, f"Crashed with {name}.")
@@ -89,12 +97,17 @@ def names_memory_kill(line: str, pid: int, program: str) -> bool:
     return bool(re.search(f"{kernel}|{android}", line))
 
 
-def _failure_to_start(output: bytes) -> Diagnosis | None:
+def failure_to_start(output: bytes, also_missing: Callable[[], Iterable[str]] = tuple) -> Diagnosis | None:
     if _WRONG_ARCHITECTURE.search(output):
         sentence = "The program, or a library that it needs, is built for another architecture."
         return Diagnosis(Cause.WRONG_ARCHITECTURE, sentence)
     if found := _MISSING_LIBRARY.search(output):
-        library = (found[1] or found[2]).decode(errors="replace")
-        remedy = "add it to the suite's files, and its folder to LD_LIBRARY_PATH in env"
-        return Diagnosis(Cause.MISSING_LIBRARY, f"The shared library {library} is missing: {remedy}.")
+        libraries = dict.fromkeys([(found[1] or found[2]).decode(errors="replace"), *also_missing()])
+        which = (
+            f"libraries {', '.join(libraries)} are"
+            if len(libraries) > 1
+            else f"library {next(iter(libraries))} is"
+        )
+        remedy = "put the folder on LD_LIBRARY_PATH in `env`, and in `inputs` if it is outside the source"
+        return Diagnosis(Cause.MISSING_LIBRARY, f"The shared {which} missing: {remedy}.")
     return None

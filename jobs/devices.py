@@ -61,3 +61,8 @@ class Device(Record):
     facts: Facts | None = None
     """None until the device could be probed."""
     health: Health
+
+    def offered(self, *, allows_pytest: bool) -> "Device":
+        """As an agent reports it."""
+        facts = self.facts and self.facts.model_copy(update={"allows_pytest": allows_pytest})
+        return self.model_copy(update={"facts": facts})

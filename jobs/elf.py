@@ -2,10 +2,12 @@
 
 import io
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from elftools.common.exceptions import ELFError
+from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 from elftools.elf.segments import InterpSegment
@@ -48,6 +50,28 @@ def loader(path: Path) -> str | None:
     with path.open("rb") as stream, _refusing_damage(str(path)):
         named = (each for each in ELFFile(stream).iter_segments() if isinstance(each, InterpSegment))
         return next((each.get_interp_name() for each in named), None)
+
+
+class Linkage(NamedTuple):
+    architecture: str
+    needed: tuple[str, ...] = ()
+    search: tuple[str, ...] = ()
+    search_comes_first: bool = False
+    """Before LD_LIBRARY_PATH, as DT_RPATH does and DT_RUNPATH does not."""
+
+
+def linkage(path: Path) -> Linkage | None:
+    """None for anything but a sound program or shared library: test data can be a damaged one."""
+    with suppress(InputError), path.open("rb") as stream, _refusing_damage(str(path)):
+        if (machine := architecture(path)) and (binary := ELFFile(stream))["e_type"] in ("ET_EXEC", "ET_DYN"):
+            segments = (each for each in binary.iter_segments() if isinstance(each, DynamicSegment))
+            tags = [vars(tag) for segment in segments for tag in segment.iter_tags()]
+            needed, old, new = (
+                [tag[key] for tag in tags if key in tag] for key in ("needed", "rpath", "runpath")
+            )
+            search = tuple(folder for folders in new or old for folder in folders.split(":"))
+            return Linkage(machine, tuple(needed), search, search_comes_first=not new)
+    return None
 
 
 def symbols_at(name: str, data: bytes, offsets: Collection[int]) -> dict[int, str]:

@@ -2,9 +2,11 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 
 from device_agent.adb.errors import CommandError, DisconnectedError
 from device_agent.execution.collector import with_section
+from device_agent.execution.linking import missing_libraries
 from device_agent.execution.logcat import is_android
 from device_agent.execution.runner import Target
 from device_agent.execution.symbols import symbolize
@@ -36,7 +38,10 @@ def explain(
     own = [place for place in places if not place.startswith(_GTEST_FRAMES)]
     lines += [f"  in {place}" for place in own[:FRAMES_IN_MESSAGE]]
     # The test failed, so a status of 0 does not clear it of what it printed.
-    if diagnosis := diagnose(status or None, attempt.log, memory_kill=bool(memory_kill)):
+    also_missing = partial(missing_libraries, target, program)
+    if diagnosis := diagnose(
+        status or None, attempt.log, memory_kill=bool(memory_kill), also_missing=also_missing
+    ):
         cause = diagnosis.cause or cause
         lines = [diagnosis.sentence, *(line for line in lines if line != diagnosis.sentence)]
     attempt = with_section(attempt, "backtrace", "".join(f"{place}\n" for place in places).encode())

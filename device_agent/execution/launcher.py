@@ -48,8 +48,9 @@ class Launcher:
         env: Mapping[str, str] = {}
         for collector in self._collectors:
             env = {**env, **collector.prepare()}
-        argv, folder = [self.program, *settings.args], self.invocation.folder
-        return start(self.target, argv, {**env, **settings.env}, timeout_s=timeout_s, folder=folder)
+        argv, env = [self.program, *settings.args], {**env, **settings.env}
+        folder, unset = self.invocation.folder, self.invocation.unset
+        return start(self.target, argv, env, timeout_s=timeout_s, folder=folder, unset=unset)
 
     def collect(self, attempt: Attempt, observed: Observed) -> Attempt:
         """For a test that has just ended: its output is judged, and each collector has its say."""

@@ -40,7 +40,7 @@ set -m
 (
   trap ': >"$scratch/unstarted"' EXIT
   for name in $(export); do case $name in GTEST_*) unset "${{name%%=*}}" ;; esac; done
-  cd {folder} && export TESTRACK_PROCESS={id} && {exports} && exec {argv}
+  cd {folder} && export TESTRACK_PROCESS={id} && unset -v _ {unset} && {exports} && exec {argv}
 ) 2>&1 3>&- 4<&- &
 pid=$!
 set +m
@@ -69,7 +69,13 @@ print -n {end} >&3
 
 @contextmanager
 def start(
-    target: Target, argv: Sequence[str], env: Mapping[str, str], *, timeout_s: float, folder: str = "."
+    target: Target,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    *,
+    timeout_s: float,
+    folder: str = ".",
+    unset: Sequence[str] = (),
 ) -> Iterator["Process"]:
     """Run `argv` in a folder of the working directory. Leaving the block kills it and its children."""
     unique = uuid.uuid4().hex
@@ -81,6 +87,7 @@ def start(
         id=unique,
         end=mark,
         exports=exports(target, argv[0], env),
+        unset=join(unset),
         argv=join(argv),
     )
     # `REPORT` has a NUL, so it stands in quotes.

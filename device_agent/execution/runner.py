@@ -62,8 +62,11 @@ class Runner(Protocol):
         ...
 
 
-def of_program(target: Target, path: str, events: Events) -> Events:
+def of_program(target: Target, path: str | None, events: Events) -> Events:
     """In a suite with several programs, each attempt and trouble says which one it is about."""
+    if path is None:  # One of the device's own.
+        yield from events
+        return
     file = target.bundle.files.get(path)
     with closing(events):
         for event in events:

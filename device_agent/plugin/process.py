@@ -5,7 +5,6 @@ import site
 import socket
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 from device_agent.execution.process import ORDER_POLL_S
 from device_agent.execution.runner import Target
 from device_agent.plugin.messages import DUMP_AND_DIE
+from jobs.clock import awake
 from jobs.errors import StoppedError
 from jobs.log import CappedLog
 from jobs.processes import Sink, pump, scratch_folder, tethered
@@ -119,11 +119,11 @@ class PytestProcess:
 
     def _follow(self, timeout_s: float) -> bool:
         """Whether an answer or the end came in time. A child may keep the streams open past the end."""
-        deadline = time.monotonic() + timeout_s
+        deadline = awake() + timeout_s
         while not self._answer.endswith(b"\n") and self._process.poll() is None:
             if self._target.order() is Order.STOP:
                 raise StoppedError
-            if time.monotonic() >= deadline:
+            if awake() >= deadline:
                 return False
             pump(self._sinks, ORDER_POLL_S if self._sinks else _EXIT_POLL_S)
         return True

@@ -7,7 +7,7 @@ import posixpath
 import shutil
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jobs.blobs import BlobStore
@@ -29,6 +29,7 @@ from jobs.build.stages import Stage, expand, names_read, plain_stage, with_prese
 from jobs.bundle import Bundle
 from jobs.log import CappedLog
 from jobs.spec.job import Build, CMakeStage
+from jobs.wire.wants import Wants
 
 _KEYED = (
     *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH"),
@@ -56,9 +57,10 @@ class Plan:
     """By name, each tool's version and path in words. None where it is absent."""
     setup: str
     """The digest of every input but the source."""
+    wants: Wants = field(default_factory=Wants)
 
     def key(self, source: str, trust: str) -> str:
-        return _digest([self.setup, source, trust])
+        return _digest([self.setup, self.wants.digest(), source, trust])
 
 
 def make_plan(build: Build, source: Bundle, blobs: BlobStore, root: Path, shell: Shell) -> Plan:

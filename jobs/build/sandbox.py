@@ -29,12 +29,19 @@ class Sandbox:
         is_hidden = any(real.is_relative_to(path.resolve()) for path in self.hidden)
         return is_offered and not is_hidden
 
+    def shows(self, real: Path) -> bool:
+        """Whether a step could read this file too. Testrack itself is outside the sandbox."""
+        unseen = (*self._secrets(), *map(Path, ("/tmp", "/run", "/proc", "/dev")))
+        return not any(real.is_relative_to(path.resolve()) for path in unseen)
+
+    def _secrets(self) -> tuple[Path, ...]:
+        return (*self.hidden, *(Path.home() / name for name in _GIT_CREDENTIALS))
+
     def wrap(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, writable: Path | None
     ) -> list[str]:
         """`env` goes in as arguments, because LD_PRELOAD in bwrap's own environment would act outside."""
-        secrets = (*self.hidden, *(Path.home() / name for name in _GIT_CREDENTIALS))
-        present = sorted({path.resolve() for path in secrets if path.exists()})
+        present = sorted({path.resolve() for path in self._secrets() if path.exists()})
         outermost = [path for path in present if not any(parent in present for parent in path.parents)]
         words: list[str | Path] = [self.bwrap, *_ISOLATION]
         for path in outermost:

@@ -22,15 +22,23 @@ class Shell:
     env: Mapping[str, str]
     writable: Path | None = None
 
-    def run(self, argv: Sequence[str], cwd: Path, out: Sink, env: Mapping[str, str] | None = None) -> int:
+    def run(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        out: Sink,
+        env: Mapping[str, str] | None = None,
+        *,
+        err: Sink | None = None,
+    ) -> int:
         mark = {_MARK: str(self.writable)} if self.writable else {}
         env = {**self.env, **(env or {}), **mark}
         # Through sh, a program that cannot start is a status and a message, in a sandbox or not.
         argv = ["/bin/sh", "-c", 'exec "$@"', "sh", *argv]
         if self.sandbox:
             wrapped = self.sandbox.wrap(argv, env, cwd, self.writable)
-            return self.watch.run(wrapped, cwd=Path("/"), env=mark, out=out)
-        return self.watch.run(argv, cwd=cwd, env=env, out=out)
+            return self.watch.run(wrapped, cwd=Path("/"), env=mark, out=out, err=err)
+        return self.watch.run(argv, cwd=cwd, env=env, out=out, err=err)
 
 
 def kill_strays(writable: Path) -> None:

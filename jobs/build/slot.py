@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,13 +13,14 @@ from jobs.blobs import BlobStore
 from jobs.build.cmake import BuildTree, build_stage
 from jobs.build.errors import BuildError
 from jobs.build.folder import Folder, Placed, contents, erase, make_folder
+from jobs.build.gathering import Gathered
+from jobs.build.outputs import collect
 from jobs.build.plan import Plan
 from jobs.build.shaders import Compiled, ShaderCompiler, find_modules
 from jobs.build.shell import Shell, kill_strays
 from jobs.build.shims import place_tools
 from jobs.build.steps import Steps
-from jobs.build.storing import store
-from jobs.build.tree import real_files
+from jobs.build.tree import expand
 from jobs.bundle import Bundle
 from jobs.errors import InputError
 from jobs.files import sync_file_system, write_whole
@@ -101,18 +102,33 @@ class Slot:
         try:
             trees = self._update(steps, source, state)
             lost = [name for name in state.cleared if not os.path.lexists(self.root / name)]
-            bundle = None if lost else self._blobs.put_bundle(self._collect(steps, trees))
+            outputs = None if lost else collect(steps, trees)
+            bundle = outputs and self._blobs.put_bundle(self._stored(outputs))
         except BuildError:
             self._remember(state)
             raise
-        if not bundle:
+        if not (outputs and bundle):
             # Either its target is gone, or a stamp file says that it need not be made again.
             steps.note(f"{min(lost)} was not made again; building from scratch to be sure")
             return self.build(plan, key, source, shell, log)
         state.cleared, state.bundles = set(), {key: bundle}
-        state.outputs = Folder(self.root).signatures(plan.build.outputs)
+        # Data that CMake wrote for CTest's tests is CMake's to keep fresh.
+        programs = (
+            name for name in outputs.needs if name not in outputs.listings and name not in state.placed
+        )
+        state.outputs = Folder(self.root).signatures([*self._named(plan), *programs])
         self._remember(state)
         return bundle
+
+    def _stored(self, outputs: Gathered) -> Bundle:
+        try:
+            return outputs.stored(self._blobs, self.path / "hashes")
+        except InputError as error:
+            raise BuildError(f"an output cannot be used: {error}") from error
+
+    def _named(self, plan: Plan) -> list[str]:
+        """The paths that suites get, as far as the job names them."""
+        return [*plan.build.outputs, *(name for path in plan.wants.paths for name in expand(self.root, path))]
 
     def _remember(self, state: _State) -> None:
         """After a power cut, a build tool would take an empty file for one that is up to date."""
@@ -126,7 +142,7 @@ class Slot:
         return replace(shell, env=plan.env, writable=self.work)
 
     def _update(self, steps: Steps, source: Bundle, state: _State) -> list[BuildTree]:
-        is_untouched = state.outputs == Folder(self.root).signatures(steps.plan.build.outputs)
+        is_untouched = state.outputs == Folder(self.root).signatures(state.outputs)
         may_keep_outputs = state.bundles and is_untouched and _only_code_changed(state.placed, source)
         state.bundles = {}
         make_folder(self.root)
@@ -142,7 +158,9 @@ class Slot:
         return self._follow(steps, source, state)
 
     def _clear_outputs(self, plan: Plan, state: _State) -> None:
-        state.cleared |= Folder(self.root).clear(plan.build.outputs, keep={*state.placed, *state.shaders})
+        state.cleared |= Folder(self.root).clear(
+            [*self._named(plan), *state.outputs], keep={*state.placed, *state.shaders}
+        )
         for stage in plan.stages:
             # The cache would keep an option's old default, and a variable that the preset has dropped.
             cache = stage.binary_dir / "CMakeCache.txt"
@@ -164,25 +182,15 @@ class Slot:
     def _run_command(self, steps: Steps) -> set[str]:
         """The outputs that it wrote, if it is a script."""
         build, folder = steps.plan.build, Folder(self.root)
-        watched = () if posixpath.basename(build.command[0]) in _BUILD_TOOLS else build.outputs
-        before = folder.signatures(watched)
+        before = folder.signatures(self._named(steps.plan))
         steps.run(build.command, self.root)
-        return {name for name, now in folder.signatures(watched).items() if now != before.get(name)}
-
-    def _collect(self, steps: Steps, trees: Sequence[BuildTree]) -> Bundle:
-        for tree in trees:
-            configuration = f" ({tree.configuration})" if tree.configuration else ""
-            steps.note(f"CMake built in {os.path.relpath(tree.folder, self.root)}{configuration}")
-        files: dict[str, Path] = {}
-        try:
-            for output in steps.plan.build.outputs:
-                if not (found := real_files(self.root, output)):
-                    lack = f"the build exited 0, but made no file at its output {output}"
-                    raise BuildError(f"{lack}\n{steps.ignored_error}".strip())
-                files |= found
-            return store(files, self._blobs, self.path / "hashes")
-        except InputError as error:
-            raise BuildError(f"an output cannot be used: {error}") from error
+        if posixpath.basename(build.command[0]) in _BUILD_TOOLS:
+            return set()
+        return {
+            name
+            for name, now in folder.signatures(self._named(steps.plan)).items()
+            if now != before.get(name)
+        }
 
 
 def _only_code_changed(before: Mapping[str, Placed], source: Bundle) -> bool:

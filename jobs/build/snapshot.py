@@ -9,7 +9,7 @@ from pathlib import Path
 from jobs.blobs import BlobStore
 from jobs.build.git import Git
 from jobs.build.storing import name_for, store
-from jobs.build.tree import entries, real_files
+from jobs.build.tree import entries, expand, real_files
 from jobs.errors import InputError, ToolError
 from jobs.home import OUTPUT_MARKER
 from jobs.paths import folders_of, leaves_root, parents, within
@@ -86,8 +86,9 @@ class _Tree:
         for path in map(posixpath.normpath, paths):
             if leaves_root(path):
                 raise InputError(f"{path} is outside the source folder {self.root}")
-            if not within(path, self._outputs):
-                files |= real_files(self.root, path, skip)
+            for name in expand(self.root, path):
+                if not within(name, self._outputs):
+                    files |= real_files(self.root, name, skip)
         return files
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from jobs.errors import InputError
+from jobs.paths import is_glob
 
 Skip = Callable[[str], bool]
 
@@ -29,13 +30,26 @@ def entries(root: Path, name: str = ".", skip: Skip = lambda _: False) -> Iterat
         yield name
 
 
-def real_files(root: Path, name: str, skip: Skip = lambda _: False) -> dict[str, Path]:
-    """The regular files at or under `name`, through links that stay inside `root`, which is a real path."""
+def expand(root: Path, name: str) -> list[str]:
+    """What a glob matches, and the name itself, since a file's own name can look like a glob."""
+    if not is_glob(name):
+        return [name]
+    try:
+        matches = sorted(str(path.relative_to(root)) for path in root.glob(name))
+    except ValueError as error:
+        raise InputError(f"{name} is not a glob: {error}") from None
+    return [name, *matches]
+
+
+def real_files(
+    root: Path, name: str, skip: Skip = lambda _: False, allows: Callable[[Path], bool] = lambda _: False
+) -> dict[str, Path]:
+    """The regular files at or under `name`. `root` is real, and links leave it only as `allows` says."""
 
     def visit(name: str, path: Path, above: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
         real = Path(os.path.realpath(path))
-        if not real.is_relative_to(root):
-            raise InputError(f"{name} leads outside the source folder; put the real file there")
+        if not (real.is_relative_to(root) or allows(real)):
+            raise InputError(f"{name} leads outside the source folder, to {real}; name that in `inputs`")
         if real in above:
             raise InputError(f"{name} is a symbolic link to a folder that holds it")
         if real.is_dir():

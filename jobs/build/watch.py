@@ -1,13 +1,13 @@
 """Running and waiting, never past a deadline or an order to stop."""
 
 import subprocess
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from jobs.clock import awake
 from jobs.errors import StoppedError, ToolError
 from jobs.processes import Sink, pump, tethered
 
@@ -35,13 +35,13 @@ class Watch:
         self._timeout_s = timeout_s
         self._stopped = stopped
         self._sample = sample
-        self._started = time.monotonic()
+        self._started = awake()
 
     def check(self) -> None:
         self._sample()
         if self._stopped():
             raise StoppedError(f"{self._activity} was stopped")
-        if time.monotonic() - self._started > self._timeout_s:
+        if awake() - self._started > self._timeout_s:
             raise OverdueError(f"{self._activity} timed out after {self._timeout_s:g} s")
 
     def run(

@@ -90,7 +90,7 @@ class Workshop:
         watch = Watch("asking the tools about the recipe", _PROBE_TIMEOUT_S, stopped)
         probing = Shell(watch, self._sandbox, {})
         self.check_sandbox()
-        plan = make_plan(work.build, source, self._blobs, slot.root, probing)
+        plan = replace(make_plan(work.build, source, self._blobs, slot.root, probing), wants=work.wants)
         if hit := _look_up(work, plan, cached):
             return hit
         with Watch("waiting for the build folder", _DAY_S, stopped).lock(slot.path):

@@ -29,7 +29,11 @@ _LISTED = re.compile(r"(?:(?P<group>\S+\.)|  (?P<test>\S.*?))(?:  # .*)?")
 _JSON = f"--gtest_output=json:{REPORT}"
 
 
-def case_named(name: str) -> Case:
+def is_disabled(name: str) -> bool:
+    return _DISABLED.search(name) is not None
+
+
+def _case(name: str) -> Case:
     """A filter cannot escape its metacharacters, so a name with one may select others too."""
     return Case(name, address=_METACHARACTER.sub("?", name) if _METACHARACTER.search(name) else "")
 
@@ -47,7 +51,7 @@ def _list(settings: Settings, ask: Ask) -> list[Case] | None:
     else:
         return None
     disabled_too = _is_set(settings, _DISABLED_TOO)
-    return with_namesakes(case_named(name) for name in names if disabled_too or not _DISABLED.search(name))
+    return with_namesakes(_case(name) for name in names if disabled_too or not is_disabled(name))
 
 
 def _printed_names(lines: Sequence[str]) -> Iterator[str]:

@@ -39,6 +39,7 @@ class OutputScanner:
         self._forbidden = {pattern: compiled(pattern) for pattern in rules.forbid}
         self._open_line = b""
         self._offences: list[str] = []
+        self._allows_sanitizer = invocation.allows_sanitizer
         self._sanitizer: str | None = None
         self._metrics: dict[str, float] = {}
         self.rows: list[Attempt] = []
@@ -72,7 +73,8 @@ class OutputScanner:
         return [self._sanitizer, *self._offences] if self._sanitizer else self._offences
 
     def _scan_stdout(self, text: bytes) -> None:
-        self._sanitizer = self._sanitizer or sanitizer_report(as_seen(text))
+        if not (self._sanitizer or self._allows_sanitizer):
+            self._sanitizer = sanitizer_report(as_seen(text))
         if not self.reads_logcat:
             self._scan(text)
 

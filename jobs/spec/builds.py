@@ -67,7 +67,7 @@ class Build(Section):
         default={}, description="Paths on the builder, by tool name, such as glslc or cmake."
     )
     outputs: Many[RelativePath] = Field(
-        default=(), validate_default=True, description="The files and folders that suites get."
+        default=(), validate_default=True, description="What suites get; by default, what they name."
     )
     required: bool = Field(
         default=False, description="Fail, and do not skip, where the toolchain or the devices are absent."
@@ -84,6 +84,12 @@ class Build(Section):
         if any(values.get(recipe) is not None for recipe in ("shaders", "cmake", "command")):
             return given
         return {key: {} if folded(str(key)) == "cmake" else value for key, value in given.items()}
+
+    @property
+    def lists_its_outputs(self) -> bool:
+        """If not, suites take from its folder whatever they name."""
+        listed = set(self.outputs) - {self.shaders and self.shaders.out}
+        return bool(listed) or not (self.cmake or self.command)
 
     @field_validator("outputs")
     @classmethod

@@ -96,6 +96,9 @@ class Job(Section):
     source: _Source = Field(
         default=".", description="The root of all paths: a folder, relative to the job file, or a repository."
     )
+    inputs: dict[Name, Word] = Field(
+        default={}, description="Files and folders outside the source, by the name that suites know them by."
+    )
     builds: dict[Name, Build] = Field(default={}, description="Builds, by name.")
     suites: Annotated[dict[Name, AnySuite], NotEmpty] = Field(description="Suites, by name.")
     expectations: Many[Expectation] = Field(default=(), description="Known failures, flakes and skips.")

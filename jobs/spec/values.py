@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sized
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -83,7 +83,7 @@ def relative_path(text: str) -> str:
     if path.is_absolute() or ".." in path.parts:
         refuse(
             f"{quoted(text)} is outside the source; write a path relative to it, without `..`, "
-            "or set `source:` to a folder that holds the file"
+            "or give it a name under the job's `inputs`"
         )
     return str(path)
 
@@ -143,6 +143,7 @@ Name = Annotated[
 ]
 Identifier = Annotated[Word, shaped(r"(?a)(?!\d)\w+", "use letters, digits and _, and start with no digit")]
 RelativePath = Annotated[Word, AfterValidator(relative_path)]
+HostPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 Regex = Annotated[Text, NotEmpty, AfterValidator(_regex)]
 Arguments = Annotated[Many[Text], BeforeValidator(_not_a_shell_line)]
 Command = Annotated[Arguments, AfterValidator(_starts_with_a_program)]

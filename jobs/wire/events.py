@@ -52,6 +52,7 @@ class Listed(Record):
     """By test, the set-ups and clean-ups that are picked with it."""
     together: tuple[tuple[str, ...], ...] = ()
     """Tests that depend on each other, and so belong in one batch."""
+    notices: tuple[str, ...] = ()
     catalog: Digest | None = None
     """A blob that tells agents what the names alone do not: each test's program, and how to select it."""
 

@@ -13,12 +13,14 @@ class Invocation(Record):
 
     args: tuple[str, ...] = ()
     env: dict[str, str] = {}
+    unset: tuple[str, ...] = ()
     folder: str = "."
     """Where it starts, in the suite's working directory."""
     timeout_s: float = 300
     output: OutputRules = OutputRules()
     metrics: dict[str, Metric] = {}
     pull: tuple[str, ...] = ()
+    allows_sanitizer: bool = False
 
     @property
     def reads_output(self) -> bool:

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 from jobs.devices import Device
 from jobs.errors import TestrackError
+from jobs.stopping import stopping_when
 from jobs.wire.client import Connection, TokenError
 from jobs.wire.lease import SYNC_BYTES, Lease, weight
 from jobs.wire.line import Line, UnwelcomeError
@@ -74,7 +75,8 @@ class Uplink:
         with self._changed:
             self._leases.append(lease)
         try:
-            yield lease
+            with stopping_when(lambda: lease.order is Order.STOP):
+                yield lease
         finally:
             with self._changed:
                 self._leases.remove(lease)

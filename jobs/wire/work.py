@@ -10,6 +10,7 @@ from jobs.record import Record
 from jobs.sources import GitSource
 from jobs.spec.job import Build
 from jobs.wire.programs import Programs
+from jobs.wire.wants import Wants
 
 TRUSTED = "trusted"
 
@@ -37,6 +38,7 @@ class BuildWork(Record):
     source_name: str = "source"
     """The name of the source's folder, on which some projects insist."""
     build: Build
+    wants: Wants = Wants()
 
 
 class Payload(Record):

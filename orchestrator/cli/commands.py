@@ -5,7 +5,18 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from orchestrator.cli import devices, expectations, inquiries, machine, run, runs, services, shaders, tokens
+from orchestrator.cli import (
+    devices,
+    expectations,
+    init,
+    inquiries,
+    machine,
+    run,
+    runs,
+    services,
+    shaders,
+    tokens,
+)
 
 app = Typer(
     no_args_is_help=True,
@@ -26,6 +37,7 @@ def testrack(show_version: Annotated[bool, Option("--version", help="Print the v
 
 for command in (
     run.run,
+    init.init,
     inquiries.prove,
     inquiries.bisect,
     shaders.shaders,

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from jobs.build.origins import Origins
+from jobs.bundle import Bundle
 from jobs.devices import Device
 from jobs.spec.job import Build, Job, Suite
 from jobs.spec.loading import LoadedJob
+from jobs.wire.work import Payload
 from orchestrator.cli.shaders import modules_at
+from orchestrator.cli.working_tree import origins_of
 from orchestrator.messages.runs import Status
 from orchestrator.messages.submission import Pick
-from orchestrator.scheduling.eligibility import Fit, Requirement, fits
-from orchestrator.scheduling.reasons import delay, objection
+from orchestrator.scheduling.eligibility import Candidate, Fit, GroupPlan, Requirement, fits
+from orchestrator.scheduling.passes import NoDeviceError, builds_for, nothing_to_compare, passes_over
+from orchestrator.scheduling.reasons import delay, objection, why_none
 
 
 def explain(loaded: LoadedJob, picks: Sequence[Pick], devices: Sequence[Device]) -> int:
@@ -23,7 +28,10 @@ def explain(loaded: LoadedJob, picks: Sequence[Pick], devices: Sequence[Device])
         if users or not picks:
             required = build.required and not picks
             served.append(_explain_build(job, name, users, devices, required=required))
-    served += [_explain_suite(loaded, name, suite, devices) for name, suite in suites.items()]
+    served += [
+        _explain_suite(loaded, name, [pick for pick in picks if pick.suite == name], devices)
+        for name in suites
+    ]
     return 0 if all(served) else Status.ERROR.exit_status
 
 
@@ -54,41 +62,34 @@ def _recipes(build: Build) -> str:
     return f"{build.platform or 'any platform'}; {', then '.join(recipes)}"
 
 
-def _explain_suite(loaded: LoadedJob, name: str, suite: Suite, devices: Sequence[Device]) -> bool:
-    root = None if suite.build else loaded.root  # Only prebuilt files can be read before the run.
-    program = root / suite.programs()[0] if root and len(suite.programs()) == 1 else None
-    wanted = list(fits(loaded.job, suite).values())
-    if program and program.is_file():
-        wanted = [fit.for_program(program) for fit in wanted]
+def _explain_suite(loaded: LoadedJob, name: str, picks: Sequence[Pick], devices: Sequence[Device]) -> bool:
+    suite, origins = loaded.job.suites[name], origins_of(loaded)
+    is_prebuilt = not suite.build  # Only such files can be read before the run.
+    programs = origins.files(suite.programs()).values() if is_prebuilt else ()
+    wanted = {build: fit.for_programs(programs) for build, fit in fits(loaded.job, suite).items()}
     print(f"suite {name}" + (f", once per {suite.once_per}" if suite.once_per else "") + ":")
-    able = []
     for device in devices:
-        if reason := objection(wanted, device):
+        if reason := objection([*wanted.values()], device):
             print(f"  {device.name} does not qualify: {reason}")
             continue
-        able.append(device)
         print(f"  {device.name} qualifies: {_about(device)}")
-        if root:
-            _explain_shaders(root, suite, device)
-    if lack := _lack(suite, wanted, able, devices):
-        print(f"  {lack}")
+        if is_prebuilt:
+            _explain_shaders(origins, suite, device)
+    candidates = [
+        Candidate(number, device.name, number, device.facts, 0, ready=True, free=True)
+        for number, device in enumerate(devices)
+        if device.facts and not objection([Fit()], device)
+    ]
+    no_files = Payload(slot=name, bundle=Bundle().digest(), paths=())
+    try:
+        builds = builds_for(loaded.job, suite, picks, candidates)
+        plans = [GroupPlan(fit=wanted[build], payload=no_files) for build in builds]
+        lack = nothing_to_compare(suite, passes_over(suite, plans, picks, candidates))
+    except NoDeviceError as error:
+        lack = f"has no device: {why_none(error.fits, devices)}"
+    if lack:
+        print(f"  it {lack}")
     return not lack
-
-
-def _lack(
-    suite: Suite, wanted: Sequence[Fit], able: Sequence[Device], devices: Sequence[Device]
-) -> str | None:
-    if not able:
-        return "no device qualifies"
-    if driver := suite.reference_driver:
-        on_driver = [fit.on_driver(driver) for fit in wanted]
-        references = [device for device in devices if not objection(on_driver, device)]
-        if not references:
-            return f"no device has the reference driver, {driver}"
-        compares_devices = suite.once_per == "device" and len(able) > 1
-        if all(device in references for device in able) and not compares_devices:
-            return f"no device has a driver to compare with {driver}"
-    return None
 
 
 def _about(device: Device) -> str:
@@ -96,8 +97,14 @@ def _about(device: Device) -> str:
     return "; ".join(filter(None, [what, delay(device)]))
 
 
-def _explain_shaders(root: Path, suite: Suite, device: Device) -> None:
+def _explain_shaders(origins: Origins, suite: Suite, device: Device) -> None:
     for pattern, paths in suite.needs_shaders.items():
-        needs = Requirement(shaders=modules_at([root / path for path in paths]))
+        needs = Requirement(shaders=modules_at(_named_modules(origins, paths)))
         if device.facts and (reason := needs.objection(device.name, device.facts)):
             print(f"    but not for {pattern}: {reason}")
+
+
+def _named_modules(origins: Origins, paths: Sequence[str]) -> list[Path]:
+    return [
+        path for name, path in origins.files(paths).items() if name in paths or name.lower().endswith(".spv")
+    ]

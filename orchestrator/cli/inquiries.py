@@ -7,13 +7,14 @@ from typing import Annotated
 from typer import Exit, Option
 
 from jobs.errors import InputError
-from jobs.sources import Source
+from jobs.sources import GitSource
 from jobs.spec.loading import LoadedJob, load_job
 from orchestrator.cli import sources
 from orchestrator.cli.connecting import Farm
 from orchestrator.cli.following import submit_and_follow
 from orchestrator.cli.options import DEFAULT_OUT, Config, JobFile, NoSandbox, Out, Suites, Virtual
 from orchestrator.cli.picks import picks_of
+from orchestrator.cli.working_tree import ignored_inputs, source_of
 from orchestrator.messages.answers import BisectionAnswer, BisectionEnding
 from orchestrator.messages.inquiries import Bisection, Proof
 from orchestrator.messages.runs import RunReport, Status
@@ -39,10 +40,10 @@ def prove(
     config: Config = None,
 ) -> None:
     """Show that a test fails without the working tree's fix, and passes with it."""
-    loaded = load_job(job)
+    loaded = load_job(job, suite or ())
     farm = Farm(virtual=virtual, no_sandbox=no_sandbox, config=config)
     proof = Proof(base=sources.merge_base(loaded, base), keep=tuple(keep or ()))
-    report = _inquire(loaded, sources.source_of(loaded), proof, suite or [], test, farm, out)
+    report = _inquire(loaded, None, proof, suite or [], test, farm, out)
     raise Exit(report.status.exit_status)
 
 
@@ -58,7 +59,7 @@ def bisect(
     config: Config = None,
 ) -> None:
     """Find the first commit at which a test fails, and print its hash last."""
-    loaded = load_job(job)
+    loaded = load_job(job, suite or ())
     farm = Farm(virtual=virtual, no_sandbox=no_sandbox, config=config)
     older, source = sources.span(loaded, good, bad)
     answer = _inquire(loaded, source, Bisection(good=older), suite or [], test, farm, out).answer
@@ -73,24 +74,27 @@ def bisect(
 
 def _inquire(
     loaded: LoadedJob,
-    source: Source,
+    commit: GitSource | None,
     inquiry: Proof | Bisection,
     suites: list[str],
     tests: list[str],
     farm: Farm,
     out: Path,
 ) -> RunReport:
+    """Without a `commit`, it is about the working tree."""
     if len(tests) > 1:
         raise InputError("give one --test; it can be a glob")
     picks = picks_of(loaded, suites, [tests[0].strip()])
     clear_folder(out)
+    tree, inputs = source_of(loaded, picks)
     submission = Submission(
         job=loaded.job,
-        source=source,
+        source=commit or tree,
+        inputs=inputs,
         source_name=loaded.folder_name,
         picks=picks,
         inquiry=inquiry,
-        borrowed=sources.ignored_inputs(loaded, with_code=True),
+        borrowed=ignored_inputs(loaded, tree, with_code=True),
         key=secrets.token_hex(16),
     )
     with farm.opened() as client:

@@ -1,24 +1,31 @@
 """`testrack run`."""
 
 import secrets
+from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from jobs.errors import InputError
-from jobs.spec.loading import load_job
 from orchestrator.cli.connecting import Farm
 from orchestrator.cli.dry_run import explain
 from orchestrator.cli.following import submit_and_follow
-from orchestrator.cli.options import DEFAULT_OUT, Config, JobFile, NoSandbox, Out, Server, Suites, Virtual
+from orchestrator.cli.options import DEFAULT_OUT, Config, NoSandbox, Out, Server, Suites, Virtual
 from orchestrator.cli.picks import picks_of
-from orchestrator.cli.sources import against_base, ignored_inputs, source_of
+from orchestrator.cli.projects import job_at
+from orchestrator.cli.sources import against_base
+from orchestrator.cli.working_tree import ignored_inputs, source_of
 from orchestrator.messages.submission import LABEL_CHARS, Submission
 from orchestrator.reports.folder import clear_folder
 
 
 def run(
-    job: JobFile,
+    job: Annotated[
+        Path,
+        Argument(
+            metavar="PATH", help="A job file, a test program or a CMake build folder.", show_default=False
+        ),
+    ],
     virtual: Virtual = None,
     out: Out = DEFAULT_OUT,
     server: Server = None,
@@ -40,10 +47,10 @@ def run(
     config: Config = None,
 ) -> None:
     """Build a job, run its suites, and write the results."""
-    loaded = load_job(job)
+    loaded = job_at(job, suite or ())
     farm = Farm(server, virtual, no_sandbox, config)
     picks = picks_of(loaded, suite or [], test or [])
-    inquiry = None if base is None else against_base(loaded, job, base)
+    inquiry = None if base is None else against_base(loaded, base)
     if dry_run:
         raise Exit(explain(loaded, picks, farm.devices(fall_back=True)))
     if key and not server:
@@ -51,13 +58,15 @@ def run(
     if key and len(key) > LABEL_CHARS:
         raise InputError(f"--key has at most {LABEL_CHARS} characters")
     clear_folder(out)
+    source, inputs = source_of(loaded, picks)
     submission = Submission(
         job=loaded.job,
-        source=source_of(loaded),
+        source=source,
+        inputs=inputs,
         source_name=loaded.folder_name,
         picks=picks,
         inquiry=inquiry,
-        borrowed=ignored_inputs(loaded, with_code=False) if inquiry else None,
+        borrowed=ignored_inputs(loaded, source, with_code=False) if inquiry else None,
         key=key or secrets.token_hex(16),
         command=("testrack", "run", str(job), *farm.flags()),
     )

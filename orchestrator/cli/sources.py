@@ -3,64 +3,18 @@
 import os
 from pathlib import Path
 
-from jobs import elf
 from jobs.blobs import BlobStore
 from jobs.build.checkout import checkout, locate
 from jobs.build.clones import cloned
-from jobs.build.git import GIT_TIMEOUT_S, Git
-from jobs.build.snapshot import snapshot
+from jobs.build.git import GIT_TIMEOUT_S
 from jobs.build.watch import Watch
-from jobs.bundle import Bundle, File
 from jobs.errors import InputError
 from jobs.home import home
-from jobs.paths import parents
-from jobs.sources import GitSource, Snapshot, Source
+from jobs.sources import GitSource, Snapshot
 from jobs.spec.job import GitRemote, Job
 from jobs.spec.loading import LoadedJob
-from jobs.vulkan import instructions
 from orchestrator.errands import job_files
 from orchestrator.messages.inquiries import AgainstBase
-
-_CODE_STARTS = (elf.MAGIC, instructions.MAGIC, b"#!")
-
-
-def source_of(loaded: LoadedJob) -> Source:
-    if loaded.root is None:
-        return repository_of(loaded)
-    return _working_tree(loaded.root, loaded.job, whole=bool(loaded.job.builds))
-
-
-def ignored_inputs(loaded: LoadedJob, *, with_code: bool) -> str | None:
-    """A bundle of the suites' inputs that git ignores, for other commits to borrow.
-
-    Code may have been built from the change. A base that ran it would excuse the change's own faults.
-    """
-    root, paths, blobs = loaded.root, _inputs(loaded.job), _blobs()
-    if not (root and paths):
-        return None
-    git = Git.for_user(root)
-    ignored = set(git.entries("ls-files", "--others", "--ignored", "--exclude-standard", "--", *paths))
-    inputs = blobs.bundle(_working_tree(root, loaded.job, whole=False).bundle)
-    files = {
-        name: file
-        for name, file in inputs.files.items()
-        if not ignored.isdisjoint([name, *parents(name)]) and (with_code or not _is_code(file, blobs))
-    }
-    return blobs.put_bundle(Bundle(files=files)) if files else None
-
-
-def _is_code(file: File, blobs: BlobStore) -> bool:
-    with blobs.path(file.sha256).open("rb") as content:
-        return file.executable or content.read(4).startswith(_CODE_STARTS)
-
-
-def _working_tree(root: Path, job: Job, *, whole: bool) -> Snapshot:
-    outputs = [path for build in job.builds.values() for path in build.outputs]
-    return snapshot(root, _blobs(), home(), paths=_inputs(job), whole=whole, exclude=outputs)
-
-
-def _inputs(job: Job) -> list[str]:
-    return [path for suite in job.suites.values() for path in suite.paths()]
 
 
 def _blobs() -> BlobStore:
@@ -80,9 +34,11 @@ def merge_base(loaded: LoadedJob, ref: str) -> Snapshot:
     return checkout(source, _blobs(), home()).snapshot
 
 
-def against_base(loaded: LoadedJob, job_file: Path, ref: str) -> AgainstBase:
+def against_base(loaded: LoadedJob, ref: str) -> AgainstBase:
     base = merge_base(loaded, ref)
-    return AgainstBase(base=base, job=_job_at(loaded, job_file, base) if loaded.root else None)
+    return AgainstBase(
+        base=base, job=_job_at(loaded, loaded.file, base) if loaded.root and loaded.file else None
+    )
 
 
 def _job_at(loaded: LoadedJob, job_file: Path, base: Snapshot) -> Job | None:

@@ -2,14 +2,13 @@
 
 import re
 import socket
-from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from jobs.spec.section import Section, quoted, refuse
-from jobs.spec.values import Duration, Many, Name, Size, Word, shaped
+from jobs.spec.values import Duration, HostPath, Many, Name, Size, Word, shaped
 from orchestrator.errands.urls import HttpUrl
 from orchestrator.github.settings import GitHubSettings
 from orchestrator.messages.submission import LARGEST_FILE_BYTES
@@ -50,7 +49,6 @@ def _token(token: str) -> str:
 
 
 _Url = Annotated[Word, shaped(rf"https?://{_HOST_AND_PORT}(/\S*)?", f"write it like http://HOST:{_PORT}")]
-HostPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 
 
 class ServerSettings(Section):

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from jobs.spec.section import Section, refuse
-from jobs.spec.values import Many, RelativePath, Word, shaped
+from jobs.spec.values import HostPath, Many, RelativePath, Word, shaped
 from orchestrator.errands.urls import GitUrl, HttpUrl
 
 
@@ -26,6 +26,9 @@ class GitHubSettings(Section):
     label: Word = Field(default="testrack", description="Adding this label starts a run.")
     paths: Many[RelativePath] = Field(default=(".",), description="A push is tested if it touches these.")
     ignore_paths: Many[RelativePath] = Field(default=(), description="Changes to these do not count.")
+    inputs: Many[HostPath] = Field(
+        default=(), description="The server's folders that the job's inputs may name."
+    )
     git: GitUrl | None = Field(default=None, description="What to clone, if not GitHub's HTTPS address.")
     api: HttpUrl = Field(default="https://api.github.com", description="For GitHub Enterprise Server.")
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from jobs.build.inputs import store_allowed_inputs
 from jobs.errors import InputError, TestrackError
 from jobs.paths import fits_glob
 from jobs.sources import GitSource
@@ -108,6 +109,7 @@ def _plan(store: Store, settings: GitHubSettings, pull: Pull, key: str) -> _Plan
     try:
         file = job_files.read(settings.clone_url, f"refs/heads/{pull.base.ref}", settings.job, store.home)
         folder = file.source()
+        inputs = store_allowed_inputs(file.job, settings.inputs, store.blobs, store.home)
     except InputError as error:
         return error
     if isinstance(file.job.source, GitRemote):
@@ -117,6 +119,7 @@ def _plan(store: Store, settings: GitHubSettings, pull: Pull, key: str) -> _Plan
     submission = Submission(
         job=file.job,
         source=source,
+        inputs=inputs,
         inquiry=AgainstBase(base=base),
         key=key,
         pr=pull.number,

@@ -11,12 +11,15 @@ from functools import cached_property
 
 from sqlalchemy import select
 
+from jobs.bundle import Bundle
 from jobs.errors import TestrackError
+from jobs.file_roles import is_data
 from jobs.sources import Snapshot, Source
 from jobs.spec.job import Job
 from jobs.spec.patterns import matches
 from orchestrator.inquiries import trials
 from orchestrator.messages.answers import Conduct, Trial
+from orchestrator.messages.inquiries import AgainstBase
 from orchestrator.messages.results import Result
 from orchestrator.messages.runs import Blame, BuildState
 from orchestrator.messages.submission import Pick, Submission
@@ -96,6 +99,7 @@ class Children:
             source=source,
             source_name=asked.source_name,
             picks=tuple(picks),
+            inputs=asked.inputs if source == self.parent.snapshot else self.lent_inputs,
             borrowed=asked.borrowed,
             pr=asked.pr,
         )
@@ -103,6 +107,17 @@ class Children:
         if not picks:
             child.unplanned = ()
         raise UnansweredError(child)
+
+    @cached_property
+    def lent_inputs(self) -> str | None:
+        """Code may have been built from the change, and a base that ran it would excuse its faults."""
+        asked, blobs = self.parent.submission, self.db.store.blobs
+        if not (asked.inputs and isinstance(asked.inquiry, AgainstBase)):
+            return asked.inputs
+        files = blobs.bundle(asked.inputs).files
+        return blobs.put_bundle(
+            Bundle(files={name: file for name, file in files.items() if is_data(name, file, blobs)})
+        )
 
     @cached_property
     def borrowed(self) -> list[str]:

@@ -4,22 +4,20 @@ import re
 from collections.abc import Mapping
 from functools import cached_property
 
-from jobs import elf
 from jobs.blobs import BlobStore
 from jobs.bundle import Bundle, File
+from jobs.file_roles import is_data
 from jobs.harnesses.file_kinds import ENCRYPTED, LFS_POINTER, kind_by_start
 from jobs.outcomes import Cause
 from jobs.sources import Snapshot
 from jobs.spec.job import Suite
-from jobs.vulkan import instructions
 from orchestrator.inquiries import wording
 from orchestrator.messages.results import Result
 from orchestrator.runs.links import real_files
 
 _POINTER_BYTES = range(120, 400)
-_CODE_STARTS = (elf.MAGIC, instructions.MAGIC, b"#!")
 _START_BYTES = 64
-_SHELL_REFUSED = re.compile(r"^Exit status 12[67]\.", re.MULTILINE)
+_SHELL_REFUSED = re.compile(r"^(?:Exit status 12[67]\.|The device cannot start )", re.MULTILINE)
 
 
 def of_failure(result: Result) -> str:
@@ -50,7 +48,7 @@ class Trees:
         if locked := self._of_kind(inputs, ENCRYPTED):
             return f"git-crypt has not unlocked {wording.names(locked)}"
         added = {name: file for name, file in real_files(self._new, paths).items() if name not in inputs}
-        if lacked := [name for name, file in added.items() if self._may_be_in_no_commit(file)]:
+        if lacked := [name for name, file in added.items() if self._may_be_in_no_commit(name, file)]:
             return f"the base ran without {wording.names(lacked)}"
         return ""
 
@@ -60,11 +58,11 @@ class Trees:
         small = {name: file for name, file in self._old.files.items() if file.size in _POINTER_BYTES}
         return self._of_kind(small, LFS_POINTER)
 
-    def _may_be_in_no_commit(self, file: File) -> bool:
+    def _may_be_in_no_commit(self, name: str, file: File) -> bool:
         """A working tree can hold files that are untracked, and ignored code, which is never borrowed."""
         if self._change.parents:
             return False
-        return self._change.dirty or file.executable or self._start(file).startswith(_CODE_STARTS)
+        return self._change.dirty or not is_data(name, file, self._blobs)
 
     def _of_kind(self, files: Mapping[str, File], kind: str) -> list[str]:
         return [name for name, file in files.items() if kind_by_start(self._start(file)) == kind]

@@ -2,6 +2,7 @@
 
 from jobs.bundle import Bundle
 from jobs.sources import Snapshot
+from jobs.wire.wants import Wants
 from orchestrator.inquiries import fixes, trials, wording
 from orchestrator.inquiries.children import Children
 from orchestrator.messages.answers import BothWays, Conduct, ProofAnswer, ProofEnding, Trial
@@ -9,6 +10,7 @@ from orchestrator.messages.inquiries import Proof
 from orchestrator.messages.runs import Blame
 from orchestrator.messages.submission import picks_for
 from orchestrator.runs.links import real_files
+from orchestrator.runs.payloads import with_libraries
 from orchestrator.runs.problems import note
 
 _TIMES = 5
@@ -62,7 +64,13 @@ def _used(children: Children, tree: Snapshot) -> Bundle:
     """A working tree that is not built is stored only as far as its suites name it."""
     job, whole = children.parent.submission.job, children.db.store.bundle(tree.bundle)
     paths = {path for suite in job.suites.values() for path in suite.paths()}
-    return whole if job.builds else Bundle(files=real_files(whole, paths))
+    named = Bundle(files=real_files(whole, paths))
+    search = Wants.of(job.suites.values()).library_path
+    return (
+        whole
+        if job.builds
+        else with_libraries(children.db.store, named, whole, named.files, search).under(paths)
+    )
 
 
 def _why_no_tests(children: Children) -> ProofEnding:

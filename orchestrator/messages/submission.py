@@ -63,6 +63,8 @@ class Submission(RequestBody):
     """None means the whole job."""
     inquiry: Inquiry | None = None
     """A proof or a bisection is about the tests in `picks`."""
+    inputs: Digest | None = None
+    """A bundle of what lies outside the source: the job's `inputs`, libraries, and CTest's listings."""
     borrowed: Digest | None = None
     """A bundle of inputs that no commit holds, such as a large model. Suites get those that a tree lacks."""
     key: Label | None = None
@@ -83,7 +85,7 @@ class Submission(RequestBody):
         """The stored trees that it names. The server must have them first."""
         base = self.inquiry.base if isinstance(self.inquiry, AgainstBase | Proof) else None
         trees = [source.bundle for source in (self.source, base) if isinstance(source, Snapshot)]
-        return [*trees, self.borrowed] if self.borrowed else trees
+        return [*trees, *filter(None, (self.inputs, self.borrowed))]
 
     @property
     def suites(self) -> list[str]:

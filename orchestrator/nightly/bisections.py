@@ -25,6 +25,7 @@ def proposals(db: Transaction, run: Run) -> Iterator[Submission]:
                 yield Submission(
                     job=run.submission.job,
                     source=source.model_copy(update={"ref": commit_of(run)}),
+                    inputs=run.submission.inputs,
                     picks=failures_by_place(db, run, [db.get_one(Result, turn.result_id)]),
                     inquiry=Bisection(good=commit_of(turn.before)),
                     key=f"{run.key}/bisection/{turn.result_id}",

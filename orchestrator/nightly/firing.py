@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import select
 
+from jobs.build.inputs import store_allowed_inputs
 from jobs.errors import InputError, ToolError
 from jobs.record import Record
 from jobs.sources import GitSource
@@ -75,6 +76,7 @@ def _plan(store: Store, schedule: Schedule, night: Night, key: str) -> Submissio
     try:
         file = job_files.read(schedule.git, schedule.ref, schedule.job, store.home)
         source = file.source()
+        inputs = store_allowed_inputs(file.job, schedule.inputs, store.blobs, store.home)
     except InputError as error:
         return str(error)
     except ToolError as error:
@@ -86,5 +88,11 @@ def _plan(store: Store, schedule: Schedule, night: Night, key: str) -> Submissio
     branch = None if isinstance(file.job.source, GitRemote) else file.branch
     command = ("testrack", "run", file.path)
     return Submission(
-        job=file.job, source=source, key=key, branch=branch, schedule=night.schedule, command=command
+        job=file.job,
+        source=source,
+        inputs=inputs,
+        key=key,
+        branch=branch,
+        schedule=night.schedule,
+        command=command,
     )

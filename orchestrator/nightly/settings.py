@@ -8,7 +8,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import Field, field_validator
 
 from jobs.spec.section import Section, folded, quoted, refuse, suggestion
-from jobs.spec.values import Duration, Many, RelativePath, Word
+from jobs.spec.values import Duration, HostPath, Many, RelativePath, Word
 from orchestrator.errands.urls import GitUrl
 
 
@@ -19,6 +19,9 @@ class Schedule(Section):
     ref: Word = Field(default="HEAD", description="A branch or tag.")
     job: RelativePath = Field(description="The job file's path in the repository.")
     devices: Many[Word] = Field(default=(), description="Devices that are reported if they run nothing.")
+    inputs: Many[HostPath] = Field(
+        default=(), description="The server's folders that the job's inputs may name."
+    )
     catch_up: Duration = Field(default=12 * 3600.0, ge=60, description="How late a run may still start.")
     bisect: int = Field(default=0, ge=0, le=20, description="How many new failures to bisect.")
 

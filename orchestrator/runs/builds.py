@@ -4,6 +4,7 @@ from sqlalchemy import select
 
 from jobs.build.errors import BUILDER_FAILED, CONDITION_IS_FALSE
 from jobs.wire.events import BuildFailed, Built, CheckedOut, Declined
+from jobs.wire.wants import Wants
 from jobs.wire.work import TRUSTED, BuildWork, CheckoutWork
 from orchestrator.messages.runs import Blame, BuildState
 from orchestrator.runs.problems import note
@@ -28,12 +29,15 @@ def enqueue(db: Transaction, run: Run, name: str, work: CheckoutWork | BuildWork
 def request(db: Transaction, run: Run, name: str) -> Build:
     """The run's build of that name, queued now if no suite has asked for it before."""
     assert run.snapshot
+    job = run.submission.job
+    wants = Wants.of(suite for suite in job.suites.values() if name in suite.build).outside_of(job.inputs)
     work = BuildWork(
         slot=f"{run.job}/{name}",
         trust=run.submission.trust,
         source=run.snapshot.bundle,
         source_name=run.submission.source_name or "source",
-        build=run.submission.job.builds[name],
+        build=job.builds[name],
+        wants=wants.model_copy(update={"paths": ()}) if job.builds[name].lists_its_outputs else wants,
     )
     return next((build for build in run.builds if build.name == name), None) or enqueue(db, run, name, work)
 
@@ -50,8 +54,7 @@ def cached_bundle(db: Transaction, key: str, trust: str) -> str | None:
     """A pull request may use what trusted code built, but never the other way round."""
     newest_first = select(Build).filter_by(key=key, state=BuildState.BUILT).order_by(Build.id.desc())
     for build in db.scalars(newest_first):
-        assert isinstance(build.work, BuildWork)
-        is_usable = build.work.trust in (TRUSTED, trust)
+        is_usable = isinstance(build.work, BuildWork) and build.work.trust in (TRUSTED, trust)
         if is_usable and build.bundle and not db.store.blobs.missing([build.bundle]):
             return build.bundle
     return None

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable, Iterator
 
 from jobs.bundle import Bundle, File
-from jobs.paths import parents
+from jobs.paths import folders_of, is_glob, matches_glob, parents
 
 _MOST_HOPS = 40
 _MOST_LINKED_FOLDERS = 3
@@ -12,10 +12,16 @@ _MOST_LINKED_FOLDERS = 3
 
 
 def real_files(tree: Bundle, paths: Iterable[str]) -> dict[str, File]:
-    """The files at or under `paths`. A link that leaves the tree leads to none."""
+    """The files at or under `paths`, which can be globs. A link that leaves the tree leads to none."""
     if not tree.links:
         return tree.under(paths).files
+    paths = [match for path in paths for match in _matches(tree, path)]
     return {name: file for path in paths for name, file in _visit(tree, path, _MOST_LINKED_FOLDERS)}
+
+
+def _matches(tree: Bundle, path: str) -> list[str]:
+    names = {*tree.files, *tree.links} if is_glob(path) else ()
+    return [path, *sorted(name for name in {*names, *folders_of(names)} if matches_glob(name, path))]
 
 
 def _visit(tree: Bundle, path: str, depth: int) -> Iterator[tuple[str, File]]:

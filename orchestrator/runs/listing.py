@@ -40,6 +40,8 @@ def schedule(db: Transaction, group: Group, listed: Listed, lister: Candidate) -
         return
     group.listed, group.startup_s = len(tests), listed.startup_s
     group.plan = group.plan.model_copy(update={"catalog": listed.catalog})
+    for notice in listed.notices:
+        note_on(db, group, Blame.NOTICE, notice)
     devices = queues.members(group, roster.candidates(db)) or [lister]
     history = durations(db, group, tests) if len(tests) > 1 else {}
     # The lister has the files, and is the next to ask for work.

@@ -19,7 +19,14 @@ from orchestrator.scheduling.eligibility import (
     fits,
     one_of_each_kind,
 )
-from orchestrator.scheduling.passes import NoDeviceError, Pass, passes_over, takers
+from orchestrator.scheduling.passes import (
+    NoDeviceError,
+    Pass,
+    builds_for,
+    nothing_to_compare,
+    passes_over,
+    required_builds,
+)
 from orchestrator.scheduling.reasons import unmet_choices, why_none
 from orchestrator.store import roster
 from orchestrator.store.database import FARM, Transaction
@@ -98,9 +105,8 @@ def _note_gaps(
     """Say where the devices at hand let the suite do less than it asks for."""
     job = run.submission.job
     suite = job.suites[name]
-    if (driver := suite.reference_driver) and len(passes) == 1:
-        lone = f'suite "{name}" has no device to compare with {driver}; add one with another driver'
-        note(db, run, Blame.FARM, lone, suite=name)
+    if lack := nothing_to_compare(suite, passes):
+        note(db, run, Blame.FARM, f'suite "{name}" {lack}', suite=name)
     if suite.once_per and (absent := unmet_choices(list(fits(job, suite).values()), devices)):
         note(db, run, Blame.NOTICE, f'suite "{name}" found no device with {", ".join(absent)}', suite=name)
 
@@ -110,18 +116,11 @@ def _wanted_builds(
 ) -> list[Build | None]:
     """The builds that have devices to run on. None stands for prebuilt files."""
     job = run.submission.job
-    by_build = fits(job, suite)
-    required = [name for name in suite.build if job.builds[name].required and not picks]
-    for name in required:
+    for name in required_builds(job, suite, picks):
         builds.request(db, run, name)
-    served = [name for name, fit in by_build.items() if takers(fit, picks, devices)]
-    if unserved := [by_build[name] for name in required if name not in served]:
-        raise NoDeviceError(*unserved)
-    if not served:
-        raise NoDeviceError(*by_build.values())
-    if driver := suite.reference_driver:
-        served += [name for name, fit in by_build.items() if fit.on_driver(driver).among(devices)]
-    return [builds.request(db, run, name) if name else None for name in dict.fromkeys(served)]
+    return [
+        builds.request(db, run, name) if name else None for name in builds_for(job, suite, picks, devices)
+    ]
 
 
 def _plan_other_builds(db: Transaction, run: Run, devices: Sequence[Candidate]) -> None:
@@ -146,11 +145,11 @@ def _group_plan(
         # In a folder of their own, other commits' files need not be swapped with the parent's at every turn.
         payload = payload.model_copy(update={"slot": f"{payload.slot} (other commit)"})
     programs = payloads.programs(db.store, suite, payload)
-    binary = next(iter(programs.values())) if len(programs) == 1 else None
+    binary = next(iter(programs.values())) if len(programs) == 1 and suite.programs() else None
     fit = fits(run.submission.job, suite)[build.name if build else None]
     tests = [test for pick in picks for test in pick.tests] if all(pick.tests for pick in picks) else []
     return GroupPlan(
-        fit=fit.for_program(db.store.blobs.path(binary)) if binary else fit,
+        fit=fit.for_programs(map(db.store.blobs.path, programs.values())),
         payload=payload,
         is_small=payloads.size_bytes(db.store, payload) <= _SMALL_PAYLOAD_BYTES,
         programs=tuple(programs),

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 
 from jobs.paths import is_glob, matches_glob
-from jobs.spec.job import CommandSuite, DeviceSuite, FrameworkSuite, PytestSuite, Suite
+from jobs.spec.job import CommandSuite, CTestSuite, DeviceSuite, FrameworkSuite, PytestSuite, Suite
 from jobs.wire.programs import (
     Command,
     Commands,
+    CTestPrograms,
     FrameworkPrograms,
     Invocation,
     Programs,
     PytestPrograms,
 )
+from jobs.wire.wants import CTestQuery
 
 
 def programs_of(
@@ -27,6 +29,9 @@ def programs_of(
         case FrameworkSuite():
             paths = tuple(found) or suite.programs()
             return FrameworkPrograms(framework=suite.kind, paths=paths, invocation=invocation)
+        case CTestSuite():
+            common = invocation.model_copy(update={"args": ()})  # They were for ctest.
+            return CTestPrograms(listing=CTestQuery.of(suite).listing, invocation=common)
         case CommandSuite():
             commands = _commands(name, suite, found)
             wanted = commands if tests is None else filter(commands.__contains__, tests)

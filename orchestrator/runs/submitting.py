@@ -64,6 +64,10 @@ def _check(db: Transaction, submission: Submission) -> None:
         raise InputError(f"a {inquiry.kind} is about certain tests; name them in the picks")
     if isinstance(inquiry, Bisection) and not isinstance(submission.source, GitSource):
         raise InputError("a bisection needs a git source, at the bad commit")
+    if submission.job.inputs and not submission.inputs:
+        raise InputError(
+            "the job has `inputs`, which are on your host; submit it with `testrack run --server`"
+        )
     for bundle in submission.bundles:
         if missing := blobs.missing([bundle]) or blobs.missing(db.store.bundle(bundle).digests()):
             lack = f"{len(missing)} blobs are missing, such as {missing[0]}"

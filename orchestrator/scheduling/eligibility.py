@@ -55,7 +55,10 @@ class Fit(Record):
                 return f"its {fact} is not {value}"
         return mismatch(self.selector, facts, name)
 
-    def for_program(self, path: Path) -> Self:
+    def for_programs(self, paths: Iterable[Path]) -> Self:
+        """The first binary speaks for all."""
+        if (path := next(filter(elf.is_elf, paths), None)) is None:
+            return self
         return self.model_copy(update={"architecture": elf.architecture(path), "loader": elf.loader(path)})
 
     def like(self, same: dict[str, str]) -> Self:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from jobs.errors import TestrackError
-from jobs.spec.job import Suite
+from jobs.spec.job import Job, Suite
 from orchestrator.messages.submission import Pick
-from orchestrator.scheduling.eligibility import Candidate, Fit, GroupPlan
+from orchestrator.scheduling.eligibility import Candidate, Fit, GroupPlan, fits
 
 
 class NoDeviceError(TestrackError):
@@ -23,6 +23,31 @@ class Pass:
     devices: Sequence[Candidate]
     pin: str | None = None
     """The one device that is to make it."""
+
+
+def builds_for(
+    job: Job, suite: Suite, picks: Sequence[Pick], devices: Sequence[Candidate]
+) -> list[str | None]:
+    """The suite's builds that have devices to run on. None stands for prebuilt files."""
+    by_build = fits(job, suite)
+    served = [name for name, fit in by_build.items() if takers(fit, picks, devices)]
+    if unserved := [by_build[name] for name in required_builds(job, suite, picks) if name not in served]:
+        raise NoDeviceError(*unserved)
+    if not served:
+        raise NoDeviceError(*by_build.values())
+    if driver := suite.reference_driver:
+        served += [name for name, fit in by_build.items() if fit.on_driver(driver).among(devices)]
+    return list(dict.fromkeys(served))
+
+
+def required_builds(job: Job, suite: Suite, picks: Sequence[Pick]) -> list[str]:
+    return [name for name in suite.build if job.builds[name].required and not picks]
+
+
+def nothing_to_compare(suite: Suite, passes: Sequence[Pass]) -> str | None:
+    if (driver := suite.reference_driver) and len(passes) == 1:
+        return f"has no device to compare with {driver}; add one with another driver"
+    return None
 
 
 def takers(fit: Fit, picks: Sequence[Pick], devices: Sequence[Candidate]) -> list[Candidate]:

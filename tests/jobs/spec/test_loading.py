@@ -78,7 +78,7 @@ def test_anchors_and_merge_keys_share_definitions(load):
         (SMOKE + "    env: {A: }", 5, "not an empty value"),
         (SMOKE + "    build: linx\nbuilds: {linux: {command: make}}", 5, 'did you mean "linux"?'),
         (SMOKE + "    files:\n    - bin\n    - bni/x", 7, 'did you mean "bin"?'),
-        (SMOKE + "    files: bin/*.spv", 5, "patterns are not expanded"),
+        (SMOKE + "    files: bin/*.spv", 5, "matches nothing"),
         (SMOKE + "builds: {b: {command: [make -j4]}}", 5, "is not split at spaces"),
         (SMOKE + "builds: {b: {command: make, tools: {../cc: gcc}}}", 5, "write the program's name here"),
         (SMOKE + "    files: [../x]", 5, "outside the source"),

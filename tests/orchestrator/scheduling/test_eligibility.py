@@ -18,7 +18,7 @@ HOST = Facts(platform="linux-x86_64", abis=("x86_64",))
 def test_a_program_goes_only_where_its_dynamic_linker_is(tmp_path, flags, runs_on):
     command = ["x86_64-linux-gnu-gcc", *flags, "-xc", "-", "-o", tmp_path / "app"]
     subprocess.run(command, input=b"int main() {}", check=True, timeout=60)
-    fit = Fit().for_program(tmp_path / "app")
+    fit = Fit().for_programs([tmp_path / "app"])
     assert [facts for facts in (PHONE, HOST) if fit.objection("it", facts) is None] == runs_on
 
 

@@ -72,7 +72,9 @@ def site_on_postgresql(site, broker, postgres):
         store = Store(site.store.home, postgres.new_database())
         with site.store.read() as source, store.write() as db:
             for table in METADATA.sorted_tables:
-                if table.name != "tokens" and (rows := source.execute(table.select()).mappings().all()):
+                if table.name not in ("tokens", "pulses") and (
+                    rows := source.execute(table.select()).mappings().all()
+                ):
                     db.execute(table.insert(), rows)
         return _served(store, broker)
 

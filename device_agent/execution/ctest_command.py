@@ -1,0 +1,116 @@
+"""One of CTest's tests as one process, as CTest would run it."""
+
+import posixpath
+import re
+from functools import cache
+from shlex import quote
+
+from device_agent.adb.errors import DisconnectedError
+from device_agent.execution.command import WholeRun, failure
+from device_agent.execution.launcher import Launcher
+from device_agent.execution.process import Process
+from device_agent.execution.runner import Events, Target, cut_off
+from jobs.causes import failure_to_start
+from jobs.ctest.listing import ROOT, CTest, Listing
+from jobs.ctest.rules import environment_of, outcome_of
+from jobs.harnesses.output import with_problems
+from jobs.log import CappedLog, last_lines, with_evidence
+from jobs.outcomes import Cause, Outcome
+from jobs.wire.events import Attempt
+from jobs.wire.programs import Invocation
+
+SEARCHED_LIMIT_BYTES = 64 << 20
+
+_LINKER_STATUSES = (1, 127)
+_INNER_COMMAND_REFUSED = re.compile(rb"\A(?:env|chdir): .*(?:No such file|not found)")
+
+
+class CTestCommands:
+    def __init__(self, target: Target, invocation: Invocation, listing: Listing) -> None:
+        self._target, self._invocation, self._listing = target, invocation, listing
+        self._inherited = cache(self._ask_for_variable)
+
+    def obstacle(self, test: CTest) -> str:
+        """Why it cannot start now, if that is known beforehand."""
+        try:
+            environment_of(test, {}, lambda _: None)
+        except ValueError as error:
+            return f"It cannot start: {error}."
+        folder = posixpath.join(self._target.folder, test.folder)
+        for path in map(self._placed, test.required_files):
+            if self._target.link.run(f"[ -e {quote(posixpath.join(folder, path))} ]").status:
+                return (
+                    f"{path.removeprefix(f'{self._target.folder}/')}, one of its REQUIRED_FILES, is missing."
+                )
+        return ""
+
+    def launcher(self, test: CTest) -> Launcher:
+        env = environment_of(test, self._invocation.env, self._inherited)
+        program, *args = map(self._placed, test.command)
+        own = {
+            "args": tuple(args),
+            "env": {name: self._placed(value) for name, value in env.items() if value is not None},
+            "unset": tuple(name for name, value in env.items() if value is None),
+            "folder": test.folder,
+            "timeout_s": test.timeout_s or self._invocation.timeout_s,
+            # A test that is judged by its output may be about a sanitizer's report.
+            "allows_sanitizer": test.will_fail or bool(test.pass_expressions),
+        }
+        return Launcher(self._target, program, self._invocation.model_copy(update=own))
+
+    def run(self, name: str, test: CTest) -> Events:
+        run, searched = WholeRun(name, self.launcher(test)), CappedLog(SEARCHED_LIMIT_BYTES)
+        try:
+            process = run.execute(searched.write)
+            attempt = run.collect(process, *self._ending(run, test, process, searched))
+            attempt = run.launcher.explain(attempt, process, ended_it=True)
+        except DisconnectedError as error:
+            yield cut_off(name, error, run.log.value())
+            raise
+        yield self.with_hint(attempt)
+
+    def with_hint(self, attempt: Attempt) -> Attempt:
+        """A path that is compiled into a program, or written in a script, cannot be mapped."""
+        folders = (each for each in self._listing.host_folders if attempt.outcome.is_failure)
+        paths = (
+            re.search(rf"{re.escape(folder)}/[^\s:'\"]*+(?!:\d)", attempt.log.decode(errors="replace"))
+            for folder in folders
+        )
+        if attempt.cause is Cause.SANITIZER or not (found := next(filter(None, paths), None)):
+            return attempt
+        remedy = "pass it as an argument or in ENVIRONMENT, or make it relative to the WORKING_DIRECTORY"
+        return with_problems(
+            attempt, [f"It names {found[0]}, which is on the host and not on the device; {remedy}."]
+        )
+
+    def _ending(
+        self, run: WholeRun, test: CTest, process: Process, searched: CappedLog
+    ) -> tuple[Outcome, str]:
+        log, status = run.log.value(), process.status
+        if not process.has_started or (status == 127 and _INNER_COMMAND_REFUSED.match(log)):
+            program = test.program or test.command[0]
+            return (
+                Outcome.NOT_RUN,
+                f"The device cannot start {program}: {last_lines(log).rpartition('sh: ')[2]}",
+            )
+        # No property turns a program that could not be linked into a pass.
+        if status is None or not process.has_exited or (status in _LINKER_STATUSES and failure_to_start(log)):
+            return failure(process, log, run.launcher.invocation.timeout_s)
+        expressions = ("pass_expressions", "fail_expressions", "skip_expressions")
+        if searched.size > SEARCHED_LIMIT_BYTES and any(getattr(test, each) for each in expressions):
+            return (
+                Outcome.FAILED,
+                f"Its expressions cannot be checked in over {SEARCHED_LIMIT_BYTES >> 20} MiB of output.",
+            )
+        output = searched.value().decode(errors="replace").replace(self._target.folder, ROOT)
+        outcome, reason = outcome_of(test, status, output)
+        return outcome, with_evidence(reason.replace(ROOT, "."), log) if reason else ""
+
+    def _placed(self, text: str) -> str:
+        return text.replace(ROOT, self._target.folder)
+
+    def _ask_for_variable(self, name: str) -> str | None:
+        if name == "LD_LIBRARY_PATH":  # The device's own folders always follow.
+            return None
+        answer = self._target.link.run(f"printenv {quote(name)}")
+        return None if answer.status else answer.text.removesuffix("\n")

@@ -1,0 +1,28 @@
+"""Whether a file is a program, other code, or data, by how it starts."""
+
+import re
+from pathlib import Path
+
+from jobs import elf
+from jobs.blobs import BlobStore
+from jobs.bundle import LISTING_SUFFIX, File
+from jobs.vulkan import instructions
+
+_PROGRAM_STARTS = (elf.MAGIC, b"#!")
+_NOT_A_PROGRAM = re.compile(r".*\.(?:so(?:\.\d+)*|o|ko|debug)")
+
+
+def is_program(name: str, path: Path) -> bool:
+    """Downloads and archives lose the executable bit, so that is not asked."""
+    return not _NOT_A_PROGRAM.fullmatch(name) and _start(path).startswith(_PROGRAM_STARTS)
+
+
+def is_data(name: str, file: File, blobs: BlobStore) -> bool:
+    if file.executable or name.endswith(LISTING_SUFFIX):
+        return False
+    return not _start(blobs.path(file.sha256)).startswith((*_PROGRAM_STARTS, instructions.MAGIC))
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as content:
+        return content.read(4)

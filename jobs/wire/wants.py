@@ -1,0 +1,50 @@
+"""What suites want of a build, or of prebuilt files, beyond a list of outputs."""
+
+import posixpath
+from collections.abc import Collection, Iterable
+from typing import Self
+
+from jobs.bundle import LISTING_SUFFIX
+from jobs.paths import leaves_root, within
+from jobs.record import Record
+from jobs.spec.job import CTestSuite, Suite
+
+
+class CTestQuery(Record):
+    folder: str
+    args: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, suite: CTestSuite) -> Self:
+        return cls(folder=suite.ctest, args=suite.args)
+
+    @property
+    def listing(self) -> str:
+        """The name of the answer among a suite's files."""
+        return f".testrack/{self.digest()[:12]}{LISTING_SUFFIX}"
+
+
+class Wants(Record):
+    paths: tuple[str, ...] = ()
+    """Files, folders and globs, to be taken where they exist."""
+    ctest: tuple[CTestQuery, ...] = ()
+    library_path: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, suites: Iterable[Suite]) -> Self:
+        suites = list(suites)
+        folders = (folder for suite in suites for folder in suite.env.get("LD_LIBRARY_PATH", "").split(":"))
+        return cls(
+            paths=tuple(sorted({path for suite in suites for path in suite.paths()})),
+            ctest=tuple(
+                dict.fromkeys(CTestQuery.of(suite) for suite in suites if isinstance(suite, CTestSuite))
+            ),
+            library_path=tuple(
+                dict.fromkeys(posixpath.normpath(each) for each in folders if not leaves_root(each))
+            ),
+        )
+
+    def outside_of(self, folders: Collection[str]) -> Self:
+        paths = tuple(path for path in self.paths if not within(path, folders))
+        queries = tuple(query for query in self.ctest if not within(query.folder, folders))
+        return self.model_copy(update={"paths": paths, "ctest": queries})

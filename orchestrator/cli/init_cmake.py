@@ -1,0 +1,133 @@
+"""Finds out, by configuring a CMake project in a scratch folder, how to build it so that it has tests."""
+
+import json
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from jobs.blobs import BlobStore
+from jobs.build.ctest import Tools, list_tests, read_cache
+from jobs.build.diagnosis import Excerpt
+from jobs.build.plan import make_plan
+from jobs.build.shell import Shell
+from jobs.build.snapshot import snapshot
+from jobs.build.watch import Watch
+from jobs.errors import InputError, TestrackError
+from jobs.frameworks import FRAMEWORKS
+from jobs.home import home
+from jobs.processes import scratch_folder
+from jobs.spec.job import Build
+from jobs.wire.wants import CTestQuery
+from orchestrator.cli.options import say
+from orchestrator.cli.projects import Keys, suites_for
+
+_CONFIGURE_TIMEOUT_S = 900
+_MOST_PRESETS = 3
+_BUILD = "native"
+_TEST_OPTION = re.compile(r"(?i)(?:\w*_)?(?:(?:build|enable|with)_)?(?:unit_?)?test(?:s|ing)?")
+_OFF = ("", "0", "OFF", "NO", "FALSE")
+_FOR_ANOTHER_HOST = re.compile(r"(?i)android|ios|apple|mac|osx|xcode|win|msvc|wasm|emscripten|cross")
+
+
+def for_cmake_project(root: Path) -> Keys:
+    complaint = ""
+    for preset, folder in [*_presets(root), (None, "build")]:
+        stage: Keys = {"preset": preset} if preset else {}
+        for _ in range(2):
+            with scratch_folder() as trial:
+                if failure := _configure(root, trial, stage):
+                    complaint = complaint or failure
+                    break
+                if suites := _suites(root, trial, folder):
+                    return {"builds": {_BUILD: {"cmake": stage}}, "suites": suites}
+                cache = read_cache(trial).items()
+            if not (
+                options := [
+                    name for name, value in cache if _TEST_OPTION.fullmatch(name) and value.upper() in _OFF
+                ]
+            ):
+                break
+            stage |= {"defines": dict.fromkeys(options, "ON")}
+    if complaint:
+        say(f"CMake cannot configure the project as it is, so the job may need `defines`:\n{complaint}")
+        return {"builds": {_BUILD: {"cmake": {}}}, "suites": {"all": {"build": _BUILD, "ctest": "build"}}}
+    raise InputError(
+        f"the project in {root} gives CTest no tests, and builds no program of a known test framework"
+    )
+
+
+def _shell() -> Shell:
+    return Shell(Watch("configuring the project", _CONFIGURE_TIMEOUT_S), None, dict(os.environ))
+
+
+def _presets(root: Path) -> Iterator[tuple[str, str]]:
+    """The first few that this host can build, each with the name of its build folder."""
+    listing = bytearray()
+    _shell().run(["cmake", "--list-presets"], root, listing.extend)
+    names = re.findall(r'^  "([^"]+)"', listing.decode(errors="replace"), re.MULTILINE)
+    if not (names := [name for name in names if not _FOR_ANOTHER_HOST.search(name)][:_MOST_PRESETS]):
+        return
+    blobs = BlobStore(home() / "blobs")
+    source = blobs.bundle(snapshot(root, blobs, home(), paths=(), whole=True).bundle)
+    for name in names:
+        try:
+            [stage] = make_plan(
+                Build.model_validate({"cmake": {"preset": name}}), source, blobs, root, _shell()
+            ).stages
+        except TestrackError:
+            continue
+        if "CMAKE_SYSTEM_NAME" not in stage.variables:
+            is_inside = stage.binary_dir.is_relative_to(root)
+            yield name, str(stage.binary_dir.relative_to(root)) if is_inside else stage.binary_dir.name
+
+
+def _configure(root: Path, trial: Path, stage: Keys) -> str | None:
+    """Gives CMake's complaint."""
+    options = [f"--preset={stage['preset']}"] if "preset" in stage else []
+    options += [f"-D{name}={value}" for name, value in stage.get("defines", {}).items()]
+    say(" ".join(["Trying cmake", *options]))
+    query = trial / ".cmake/api/v1/query/codemodel-v2"
+    query.parent.mkdir(parents=True)
+    query.touch()
+    output = Excerpt()
+    return (
+        output.text()
+        if _shell().run(["cmake", "-S", str(root), "-B", str(trial), *options], root, output.write)
+        else None
+    )
+
+
+def _suites(root: Path, trial: Path, folder: str) -> Keys:
+    """CTest's tests, or else the programs that use a framework. `folder` is where the job's build will be."""
+    if (trial / "CTestTestfile.cmake").is_file() and list_tests(
+        trial, CTestQuery(folder=folder), Tools(_shell())
+    ):
+        return {"all": {"build": _BUILD, "ctest": folder}}
+    targets = [
+        json.loads(path.read_bytes()) for path in sorted(trial.glob(".cmake/api/v1/reply/target-*.json"))
+    ]
+    programs = {}
+    for target in (each for each in targets if each["type"] == "EXECUTABLE"):
+        path = target["artifacts"][0]["path"]
+        name = os.path.relpath(path, root) if path.startswith("/") else posixpath.join(folder, path)
+        if not name.startswith("../") and (kind := _framework_of(root, target)):
+            programs[name] = kind
+    makes_shaders = any(
+        ".spv" in source["path"] for target in targets for source in target.get("sources", ())
+    )
+    return suites_for(programs, build=_BUILD, **({"files": "**/*.spv"} if makes_shaders else {}))
+
+
+def _framework_of(root: Path, target: dict[str, Any]) -> str | None:
+    """By the libraries that the target links, or the headers that it includes."""
+    sources = (root / source["path"] for source in target["sources"])
+    texts = [path.read_text(errors="replace") for path in sources if path.is_file()]
+    words = [word for text in texts for word in re.findall(r'#\s*include\s*[<"](\w+)', text)]
+    for fragment in target.get("link", {}).get("commandFragments", ()):
+        words += re.findall(r"(?:^-l|\blib)([A-Za-z0-9]+)[^/]*$", fragment["fragment"])
+    return next(
+        (key for key in FRAMEWORKS if any(word.lower() in (key, key.rstrip("2")) for word in words)), None
+    )

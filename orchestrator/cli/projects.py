@@ -1,0 +1,130 @@
+"""A job for what has none: a test program, or a folder with tests that are already built."""
+
+import mmap
+import os
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any
+
+from jobs.build.ctest import read_cache
+from jobs.elf import is_elf
+from jobs.errors import InputError
+from jobs.file_roles import is_program
+from jobs.frameworks import FRAMEWORKS
+from jobs.harnesses.cases import numbered
+from jobs.home import OUTPUT_MARKER
+from jobs.spec.loading import LoadedJob, load_job, placed
+from jobs.spec.nodes import Node
+from orchestrator.cli.options import say
+
+JOB_FILE = "testrack.yaml"
+
+Keys = dict[str, Any]
+"""Of a job, as its file would have them."""
+
+_JOB_SUFFIXES = (".yaml", ".yml", ".json")
+_NOT_SEARCHED = ("CMakeFiles", "_deps", "node_modules")
+
+
+def job_at(path: Path, suites: Collection[str]) -> LoadedJob:
+    if (path / "CMakeCache.txt").is_file():
+        keys = for_build_folder(path.resolve())
+    elif path.is_dir():
+        if not (path / JOB_FILE).is_file():
+            remedy = f"`testrack init {path}` writes a job for it"
+            raise InputError(f"{path} has no {JOB_FILE}, and is not a CMake build folder; {remedy}")
+        return load_job(path / JOB_FILE, suites)
+    elif (
+        path.suffix.lower() not in _JOB_SUFFIXES
+        and path.is_file()
+        and os.access(path, os.R_OK)
+        and is_program(path.name, path)
+    ):
+        keys = _for_program(path)
+    else:
+        return load_job(path, suites)
+    return placed(_node(keys, str(path)), Path(), suites)
+
+
+def for_build_folder(folder: Path) -> Keys:
+    """`folder` is a real path."""
+    cache = read_cache(folder)
+    source = Path(os.path.realpath(cache.get("CMAKE_HOME_DIRECTORY", folder)))
+    source = source if source.is_dir() else folder
+    keys: Keys = {"name": as_name(cache.get("CMAKE_PROJECT_NAME", folder.name)), "source": str(source)}
+    name = os.path.relpath(folder, source)
+    if not folder.is_relative_to(source):
+        name = next(
+            each for each in ("build", "build-folder", "testrack-build") if not os.path.lexists(source / each)
+        )
+        keys["inputs"] = {name: str(folder)}
+    if (folder / "CTestTestfile.cmake").is_file():
+        return keys | {"suites": {"ctest": {"ctest": name}}}
+    if programs := {os.path.normpath(f"{name}/{path}"): kind for path, kind in test_programs(folder).items()}:
+        return keys | {"suites": suites_for(programs)}
+    raise InputError(
+        f"CTest has no tests in {folder}, and no test program is there; build it, or call enable_testing()"
+    )
+
+
+def _for_program(path: Path) -> Keys:
+    """It starts in the folder where the user is, if that holds it."""
+    real, here = path.resolve(), Path.cwd()
+    root = here if real.is_relative_to(here) and here != here.parent else real.parent
+    kind = framework_of(real)
+    say(
+        f"{path} uses {FRAMEWORKS[kind].title}."
+        if kind
+        else f"{path} uses no known framework, so it is one test."
+    )
+    suites = suites_for({str(real.relative_to(root)): kind or "command"})
+    return {"name": as_name(real.name), "source": str(root), "suites": suites}
+
+
+def framework_of(path: Path) -> str | None:
+    if not is_elf(path):
+        return None
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        used = (
+            key for key, each in FRAMEWORKS.items() if any(content.find(mark) >= 0 for mark in each.marks)
+        )
+        return next(used, None)
+
+
+def test_programs(root: Path) -> dict[str, str]:
+    """By its path in `root`, the framework of each program that has one."""
+    found = {}
+    for folder, subfolders, names in os.walk(root):
+        is_ours = OUTPUT_MARKER in names
+        subfolders[:] = sorted(
+            each for each in subfolders if not (is_ours or each[0] == "." or each in _NOT_SEARCHED)
+        )
+        for path in (Path(folder, name) for name in sorted(names)):
+            is_readable = path.is_file() and not path.is_symlink() and os.access(path, os.R_OK)
+            if is_readable and is_program(path.name, path) and (kind := framework_of(path)):
+                found[str(path.relative_to(root))] = kind
+    return found
+
+
+def suites_for(programs: dict[str, str], **common: Any) -> Keys:
+    """A suite for each program, of the kind that it is given with."""
+    names = _distinct(as_name(Path(path).name) for path in programs)
+    return {
+        name: {**common, kind: [f"./{path}"] if kind == "command" else path}
+        for name, (path, kind) in zip(names, programs.items(), strict=True)
+    }
+
+
+def as_name(text: str) -> str:
+    return re.sub(r"(?a)[^\w.-]+", "-", text).strip(".-")[:56] or "tests"
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return [name.replace(" #", "-") for name in numbered(names)]
+
+
+def _node(value: Any, file: str) -> Node:
+    if isinstance(value, dict):
+        return Node({key: _node(each, file) for key, each in value.items()}, file, 0)
+    return Node([_node(each, file) for each in value] if isinstance(value, list) else value, file, 0)

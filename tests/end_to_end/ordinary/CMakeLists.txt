@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.22)
+project(ordinary CXX)
+enable_testing()
+add_library(base SHARED src/base.cpp)
+set_target_properties(base PROPERTIES VERSION 1.2.3 SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY deep/lib)
+add_library(engine SHARED src/engine.cpp)
+target_link_libraries(engine PRIVATE base)
+add_subdirectory(tests)

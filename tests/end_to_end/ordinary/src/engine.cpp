@@ -1,0 +1,2 @@
+int base();
+int answer() { return base() + 1; }

@@ -1,0 +1,38 @@
+"""A job that a farm reads from git gets only the inputs that the farm's settings allow."""
+
+import pytest
+
+from jobs.blobs import BlobStore
+from jobs.build.inputs import store_allowed_inputs
+from jobs.errors import InputError
+from jobs.spec.job import Job
+
+
+@pytest.fixture
+def stored(tmp_path):
+    for name in ("shared/models/small.bin", "secrets/key"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(name)
+
+    def stored(path):
+        job = Job(name="j", inputs={"models": path}, suites={"t": {"command": "true", "files": "models"}})
+        blobs = BlobStore(tmp_path / "blobs")
+        return list(blobs.bundle(store_allowed_inputs(job, [tmp_path / "shared"], blobs, tmp_path)).files)
+
+    return stored
+
+
+def test_an_allowed_input_is_stored(stored, tmp_path):
+    assert stored(f"{tmp_path}/shared/models") == ["models/small.bin"]
+
+
+@pytest.mark.parametrize("path", ["{}/secrets", "{}/shared/../secrets", "{}/shared-not", "shared/models"])
+def test_any_other_is_refused(stored, tmp_path, path):
+    with pytest.raises(InputError, match="the farm does not offer"):
+        stored(path.format(tmp_path))
+
+
+def test_a_link_does_not_lead_out_of_what_is_allowed(stored, tmp_path):
+    (tmp_path / "shared/models/key").symlink_to(tmp_path / "secrets/key")
+    with pytest.raises(InputError, match="leads outside"):
+        stored(f"{tmp_path}/shared/models")
