@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from device_agent.programs import drivers, locate
-from device_agent.programs.install import PROGRAM_PACKAGES
+from device_agent.programs.providing import PROGRAM_PACKAGES
 from device_agent.virtual.sandbox import require_sandbox
 from jobs.errors import ToolError
 from jobs.record import Record

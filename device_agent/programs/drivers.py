@@ -68,6 +68,15 @@ def driver(name: str) -> Driver:
     )
 
 
+def direct_environment(driver: Driver) -> dict[str, str]:
+    """What a plain process needs to load Vulkan with `driver`, beyond the variables that name its manifest.
+
+    The folders in LD_LIBRARY_PATH go after the user's own.
+    """
+    folders = [each for each in locate.library_folders() if any(each.glob("libvulkan*.so*"))]
+    return {"LD_LIBRARY_PATH": os.pathsep.join(map(str, folders))} if folders else {}
+
+
 def _read(manifest: Path) -> Driver | None:
     """As the Vulkan loader does, pass over a manifest that is unreadable or for another architecture."""
     stem, _, architecture = manifest.stem.partition(".")

@@ -11,9 +11,9 @@ from orchestrator.cli.options import NoSandbox, say
 
 def setup() -> None:
     """Unpack the programs that this machine lacks, without root."""
-    from device_agent.programs.install import install
+    from device_agent.programs.providing import EVERYTHING, provide
 
-    install(print)
+    provide(*EVERYTHING, say=print)
 
 
 def doctor() -> None:

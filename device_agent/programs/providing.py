@@ -1,4 +1,4 @@
-"""`testrack setup`: unpack what the system lacks into the user's cache folder."""
+"""Getting what the system lacks, into the user's cache folder."""
 
 import os
 import shlex
@@ -24,26 +24,27 @@ PROGRAM_PACKAGES = {
 }
 _DRIVER_PACKAGES = {"lavapipe": "mesa-vulkan-drivers", "swiftshader": "chromium-common"}
 _PACKAGES = PROGRAM_PACKAGES | _DRIVER_PACKAGES
+EVERYTHING = tuple(_PACKAGES)
 
 # SwiftShader needs only the C and C++ runtimes; its package's dependencies are the browser's.
 _WITHOUT_DEPENDENCIES = {"chromium-common"}
 
 
-def missing() -> list[str]:
-    """The programs and drivers that are neither on the system nor unpacked."""
-    names = {name for name in PROGRAM_PACKAGES if not locate.find(name)}
-    if "adbd" in names:
-        names.add("adb")  # Debian 12's own is too old to connect to a unix socket.
-    return sorted(names | (_DRIVER_PACKAGES.keys() - drivers.available().keys()))
+def missing(*names: str) -> list[str]:
+    """Those of these programs and drivers that are neither on the system nor unpacked."""
+    lacking = {name for name in names if name in PROGRAM_PACKAGES and not locate.find(name)}
+    if "adbd" in lacking:
+        lacking.add("adb")  # Debian 12's own is too old to connect to a unix socket.
+    return sorted(lacking | ((_DRIVER_PACKAGES.keys() & names) - drivers.available().keys()))
 
 
-def install(say: Callable[[str], None]) -> None:
-    """Get whatever is missing. Nothing outside the cache folder changes, and no service starts."""
-    if not missing():
+def provide(*wanted: str, say: Callable[[str], None]) -> None:
+    """Get those that are missing. Nothing outside the cache folder changes, and no service starts."""
+    if not missing(*wanted):
         return
     locate.cache().mkdir(parents=True, exist_ok=True)
     with FileLock(locate.cache() / "lock"):
-        if names := missing():
+        if names := missing(*wanted):
             say(f"Unpacking {', '.join(names)} from Debian into {locate.cache()}")
             _unpack({_PACKAGES[name] for name in names})
             for name in names:

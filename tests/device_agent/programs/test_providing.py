@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from device_agent.programs import drivers, locate
-from device_agent.programs.install import PROGRAM_PACKAGES, install, missing
+from device_agent.programs.providing import EVERYTHING, PROGRAM_PACKAGES, missing, provide
 from jobs.errors import ToolError
 
 APT_GET = """#!/bin/sh
@@ -20,6 +20,10 @@ case "$*" in
 esac
 """
 CONTROL = "Package: all\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: all\n"
+
+
+def install(say):
+    provide(*EVERYTHING, say=say)
 
 
 def write(path, text):
@@ -67,14 +71,14 @@ def test_installs_at_once_or_again_do_the_work_once(mirror):
         list(threads.map(install, [said.append] * 2))
     install(said.append)
     assert len(said) == 1
-    assert missing() == []
+    assert missing(*EVERYTHING) == []
 
 
 def test_a_failed_download_shows_apts_words_and_can_be_tried_again(mirror):
     (mirror / "down").touch()
     with pytest.raises(ToolError, match="Failed to fetch"):
         install(print)
-    assert "adbd" in missing()
+    assert "adbd" in missing(*EVERYTHING)
     (mirror / "down").unlink()
     install(print)
-    assert missing() == []
+    assert missing(*EVERYTHING) == []
