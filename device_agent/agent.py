@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from device_agent.adb.errors import DisconnectedError
 from device_agent.batch import execute
 from device_agent.deploy.transfer import Deployed, DeployError, deploy
+from device_agent.errors import DisconnectedError
 from device_agent.execution.runner import Target
 from device_agent.health.held import HeldDevice
 from device_agent.health.inventory import Inventory

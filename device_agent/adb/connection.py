@@ -8,7 +8,7 @@ from typing import Any
 
 from adbutils import AdbConnection, AdbError
 
-from device_agent.adb.errors import DisconnectedError
+from device_agent.errors import DisconnectedError
 from jobs.clock import awake
 
 ANSWER_TIMEOUT_S = 30

@@ -1,58 +1,42 @@
-"""Everything that Testrack does to a device. Each call has its own connection, so threads can share a link.
-
-Any call raises `DisconnectedError` if the device or the adb server is lost, or misses the deadline.
-"""
+"""The adb transport. Each call has its own connection to the adb server."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from device_agent.adb import sync
 from device_agent.adb.connection import ANSWER_TIMEOUT_S, Connection, translated
-from device_agent.adb.errors import CommandError
 from device_agent.adb.liveness import PING_TIMEOUT_S, Liveness
+from device_agent.adb.program import started
 from device_agent.adb.shell import Kind, Shell
+from device_agent.errors import CommandError
+from device_agent.transport import (
+    MAX_OUTPUT_BYTES,
+    ROOT,
+    SCRIPT_TIMEOUT_S,
+    Completed,
+    Launch,
+    Running,
+    Upload,
+)
 from jobs.clock import awake
 
-ROOT = '"${TESTRACK_TMP:-/data/local/tmp}/testrack"'
-"""Testrack's folder, as a word for the device's shell."""
 MAX_SCRIPT_BYTES = 65_000
-MAX_OUTPUT_BYTES = 64 << 20
 
 
-@dataclass(frozen=True, slots=True)
-class Completed:
-    status: int
-    stdout: bytes
-    stderr: bytes
-
-    @property
-    def text(self) -> str:
-        return self.stdout.decode(errors="replace")
-
-    @property
-    def error_text(self) -> str:
-        return self.stderr.decode(errors="replace").strip()
-
-
+@dataclass(frozen=True, eq=False)
 class Link:
-    def __init__(self, port: int, serial: str) -> None:
-        self.port = port
-        self.serial = serial
+    port: int
+    serial: str
+    driver_environment: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def root(self) -> str:
-        """Testrack's folder on the device.
-
-        `run/` in it is scratch. A running test's process group id belongs in `run/ANYTHING/pgid`, written
-        after the group has started, so that a sweep can end it.
-        """
         return os.fsdecode(self.run(f"printf %s {ROOT}").stdout)
 
-    def run(self, script: str, *, timeout_s: float = ANSWER_TIMEOUT_S, stdin: bytes = b"") -> Completed:
-        """Run a short script to its end."""
+    def run(self, script: str, *, timeout_s: float = SCRIPT_TIMEOUT_S, stdin: bytes = b"") -> Completed:
         deadline = awake() + timeout_s
         stdout, stderr = bytearray(), bytearray()
         with self.shell(script) as shell, self._translated():
@@ -65,6 +49,9 @@ class Link:
                 if len(stdout) + len(stderr) > MAX_OUTPUT_BYTES:
                     raise CommandError(f"{script[:80]!r} printed more than {MAX_OUTPUT_BYTES} bytes")
             raise TimeoutError(f"{script[:80]!r} did not end within {timeout_s:g} s")
+
+    def start(self, launch: Launch) -> AbstractContextManager[Running]:
+        return started(launch, self.root, self.shell)
 
     @contextmanager
     def shell(self, script: str) -> Iterator[Shell]:
@@ -80,13 +67,11 @@ class Link:
                 connection, partial(translated, self.port, self.serial, witness), Liveness(self._ping)
             )
 
-    def push(self, uploads: Sequence[sync.Upload]) -> None:
-        """Write the files in order, without waiting for each. A `TransferError` leaves the rest unwritten."""
+    def push(self, uploads: Sequence[Upload]) -> None:
         with self._open(b"sync:") as connection, self._translated():
             sync.push(connection, uploads)
 
     def pull(self, path: str, limit_bytes: int) -> Iterator[bytes]:
-        """The file's content. Iterating raises `MissingFileError` or `FileTooLargeError`."""
         with self._open(b"sync:") as connection, self._translated():
             yield from sync.pull(connection, path, limit_bytes)
 

@@ -3,13 +3,13 @@
 import os
 import stat
 import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import BinaryIO
 
 from device_agent.adb.connection import Connection
-from device_agent.adb.errors import FileTooLargeError, MissingFileError, TransferError
+from device_agent.errors import FileTooLargeError, MissingFileError, TransferError
+from device_agent.transport import Upload
 
 _HEADER = struct.Struct("<4sI")
 _STATUS = struct.Struct("<4sIII")
@@ -19,16 +19,6 @@ _MAX_DATA_BYTES = 1 << 16
 _SEND_BYTES = 1 << 18
 # adbd stops reading once its answers have filled the buffers on the way back.
 _MAX_UNANSWERED_FILES = 128
-
-
-@dataclass(frozen=True, slots=True)
-class Upload:
-    """adbd makes missing folders, replaces what file is there, and sets `mtime` only once all has arrived."""
-
-    path: str
-    content: bytes | Callable[[], Iterable[bytes]]
-    executable: bool = False
-    mtime: int = 0
 
 
 def push(connection: Connection, uploads: Sequence[Upload]) -> None:

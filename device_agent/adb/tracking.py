@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from device_agent.adb.connection import Connection, ask, translated
-from device_agent.adb.errors import DisconnectedError
+from device_agent.errors import DisconnectedError
 
 ONLINE = "device"
 _POLL_S = 0.2

@@ -15,9 +15,9 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 
-from device_agent.adb.errors import TransferError
-from device_agent.adb.link import Link
 from device_agent.deploy.contents import STAT_FORMAT, Contents, manifest_of, read_contents
+from device_agent.errors import TransferError
+from device_agent.transport import Transport
 
 _TIMEOUT_S = 300
 _PATHS_PER_COMMAND = 100
@@ -49,7 +49,7 @@ def shared_path(digest: str) -> str:
 class Cache:
     """The cache as one slot sees it. Paths are relative to `root`."""
 
-    def __init__(self, link: Link, slot: str) -> None:
+    def __init__(self, link: Transport, slot: str) -> None:
         self._link = link
         self.root = f"{link.root}/cache"
         readable = re.sub(r"[^A-Za-z0-9]+", "-", slot)[:40].strip("-") or "slot"

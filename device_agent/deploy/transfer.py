@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from device_agent.adb.errors import TransferError
-from device_agent.adb.link import Link
-from device_agent.adb.sync import Upload
 from device_agent.deploy.cache import Cache, shared_path
 from device_agent.deploy.contents import Contents, evictions, manifest_of
+from device_agent.errors import TransferError
+from device_agent.transport import Transport, Upload
 from jobs.blobs import BlobStore, LostBlobError
 from jobs.bundle import Bundle, File, total_bytes
 from jobs.elf import is_elf
@@ -34,7 +33,7 @@ class Deployed:
 
 
 def deploy(
-    link: Link, payload: Payload, blobs: BlobStore, *, limit_bytes: int, tidy: bool = True
+    link: Transport, payload: Payload, blobs: BlobStore, *, limit_bytes: int, tidy: bool = True
 ) -> Deployed:
     """Put the payload's files in place, keeping all that Testrack leaves on the device within the limit.
 
@@ -71,7 +70,7 @@ def deploy(
 
 
 def _update(
-    link: Link,
+    link: Transport,
     cache: Cache,
     blobs: BlobStore,
     needed: Bundle,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from device_agent.adb.errors import DisconnectedError
+from device_agent.errors import DisconnectedError
 from device_agent.execution.collector import Observed
 from device_agent.execution.launcher import Launcher
 from device_agent.execution.process import Process

@@ -5,7 +5,7 @@ import re
 from functools import cache
 from shlex import quote
 
-from device_agent.adb.errors import DisconnectedError
+from device_agent.errors import DisconnectedError
 from device_agent.execution.command import WholeRun, failure
 from device_agent.execution.launcher import Launcher
 from device_agent.execution.process import Process

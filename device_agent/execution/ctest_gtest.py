@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from device_agent.adb.errors import DisconnectedError
+from device_agent.errors import DisconnectedError
 from device_agent.execution.launcher import Launcher
 from device_agent.execution.loop import Loop
 from device_agent.execution.runner import Events

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from device_agent.adb.errors import CommandError, DisconnectedError
+from device_agent.errors import CommandError, DisconnectedError
 from device_agent.execution.collector import with_section
 from device_agent.execution.linking import missing_libraries
 from device_agent.execution.logcat import is_android

@@ -2,15 +2,26 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
-from shlex import quote
 
-from device_agent.adb.link import Link
-from device_agent.execution.process import exports
+from device_agent.execution.process import start
 from device_agent.execution.runner import Target, UnfitError
+from device_agent.transport import Transport
 from jobs.spec.patterns import matches
 
+_PROBE_TIMEOUT_S = 60
 _INSERTED = re.compile(r'Insert instance layer "?([\w.-]+)')
+
+
+@dataclass(frozen=True)
+class _Setting:
+    """What the loader's answer depends on."""
+
+    link: Transport
+    folder: str
+    env: tuple[tuple[str, str], ...]
+    target: Target = field(compare=False)
 
 
 def require_layers(target: Target, env: Mapping[str, str]) -> None:
@@ -18,7 +29,7 @@ def require_layers(target: Target, env: Mapping[str, str]) -> None:
     asked = f"{env.get('VK_INSTANCE_LAYERS', '')}:{env.get('VK_LOADER_LAYERS_ENABLE', '')}"
     if not (wanted := re.findall(r"[^:,;\s~]+", asked.replace("~all~", ""))):
         return
-    loaded = _loaded(target.link, f"cd {quote(target.folder)} && {exports(target, '', env)}")
+    loaded = _loaded(_Setting(target.link, target.folder, tuple(env.items()), target))
     if lacking := [layer for layer in wanted if not any(matches(name, layer.lower()) for name in loaded)]:
         remedy = "push it with `files`, and name its folder in VK_LAYER_PATH"
         if target.facts.api is not None:
@@ -27,6 +38,8 @@ def require_layers(target: Target, env: Mapping[str, str]) -> None:
 
 
 @lru_cache(maxsize=256)
-def _loaded(link: Link, setting_up: str) -> list[str]:
-    probe = f"{setting_up} && VK_LOADER_DEBUG=layer vulkaninfo --summary 2>&1 | grep 'Insert instance layer'"
-    return [name.lower() for name in _INSERTED.findall(link.run(probe).text)]
+def _loaded(setting: _Setting) -> list[str]:
+    env = {**dict(setting.env), "VK_LOADER_DEBUG": "layer"}
+    with start(setting.target, ["vulkaninfo", "--summary"], env, timeout_s=_PROBE_TIMEOUT_S) as process:
+        output = b"".join(process.output()).decode(errors="replace")
+    return [name.lower() for name in _INSERTED.findall(output)]

@@ -14,7 +14,7 @@ for name; do
       /lib* /lib/*-linux-* /usr/lib* /usr/lib/*-linux-* /usr/local/lib*; do
     [ -e "$folder/$name" ] && continue 2
   done
-  print -r -- "$name"
+  printf '%s\\n' "$name"
 done
 """
 

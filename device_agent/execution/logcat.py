@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from functools import cached_property
 
-from device_agent.adb.errors import CommandError, DisconnectedError
+from device_agent.errors import CommandError, DisconnectedError
 from device_agent.execution.collector import Observed, with_section
 from device_agent.execution.runner import Target
 from jobs.harnesses.output import with_problems

@@ -9,7 +9,7 @@ import time
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from device_agent.adb.errors import DisconnectedError
+from device_agent.errors import DisconnectedError
 from device_agent.execution.collector import Observed
 from device_agent.execution.launcher import Launcher
 from device_agent.execution.process import Process

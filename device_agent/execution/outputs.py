@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from shlex import quote
 
-from device_agent.adb.errors import CommandError, FileTooLargeError, TransferError
+from device_agent.errors import CommandError, FileTooLargeError, TransferError
 from device_agent.execution.collector import Observed
 from device_agent.execution.runner import Target
 from jobs.errors import TestrackError

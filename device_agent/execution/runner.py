@@ -5,9 +5,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Protocol
 
-from device_agent.adb.errors import DisconnectedError
-from device_agent.adb.link import Link
+from device_agent.errors import DisconnectedError
 from device_agent.health.settings import DeviceSettings
+from device_agent.transport import Transport
 from jobs.blobs import BlobStore
 from jobs.bundle import Bundle
 from jobs.devices import Facts
@@ -28,7 +28,7 @@ class Target:
     """A held device with a suite's files in place."""
 
     name: str = "device"
-    link: Link
+    link: Transport
     facts: Facts
     folder: str
     """The suite's working directory on the device."""

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from device_agent.adb.errors import DisconnectedError
 from device_agent.adb.link import Link
+from device_agent.errors import DisconnectedError
 from device_agent.health import fitness, recovery
 from device_agent.health.claim import Claim, why_drained
 from device_agent.health.presence import Presence, is_virtual

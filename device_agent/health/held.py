@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from device_agent.adb.errors import DisconnectedError
+from device_agent.errors import DisconnectedError
 from device_agent.health import fitness
 from device_agent.health.checkup import Checkup
 from device_agent.health.probe import probe, probe_vitals

@@ -4,8 +4,8 @@ import math
 from contextlib import suppress
 
 from device_agent.adb import tracking
-from device_agent.adb.errors import DisconnectedError
 from device_agent.adb.link import Link
+from device_agent.errors import DisconnectedError
 from device_agent.health.fitness import explain
 from device_agent.health.settings import DeviceSettings
 from jobs.clock import awake

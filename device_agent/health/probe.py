@@ -5,8 +5,8 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from device_agent.adb.link import Link
 from device_agent.health import parsers
+from device_agent.transport import Transport
 from jobs.devices import Facts
 
 _PLACEHOLDER_SERIAL = re.compile(r"^(EMULATOR.*|unknown|0123456789ABCDEF)$")
@@ -69,7 +69,7 @@ class Report:
     """The same over USB and the network. Empty where there is none."""
 
 
-def probe(link: Link) -> Report:
+def probe(link: Transport) -> Report:
     sections = _sections(link, _VITALS + _IDENTITY)
     properties = parsers.read_properties(sections["properties"])
     facts = _android_facts(properties, sections) if properties else _linux_facts(sections)
@@ -81,11 +81,11 @@ def probe(link: Link) -> Report:
     )
 
 
-def probe_vitals(link: Link) -> Vitals:
+def probe_vitals(link: Transport) -> Vitals:
     return _vitals(_sections(link, _VITALS))
 
 
-def _sections(link: Link, script: str) -> defaultdict[str, str]:
+def _sections(link: Transport, script: str) -> defaultdict[str, str]:
     parts = re.split(r"@@([a-z]+)\n", link.run(script).text)
     return defaultdict(str, zip(parts[1::2], map(str.strip, parts[2::2]), strict=True))
 

@@ -5,10 +5,10 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from device_agent.adb.errors import DisconnectedError
-from device_agent.adb.link import ROOT, Link
+from device_agent.errors import DisconnectedError
 from device_agent.health.probe import Report
 from device_agent.health.settings import DeviceSettings
+from device_agent.transport import ROOT, Transport
 from jobs.devices import Facts
 from jobs.errors import InputError
 from jobs.files import write_whole
@@ -22,7 +22,7 @@ vulkaninfo --json -o profile-$$ >/dev/null 2>&1; cat profile-$$; rm -f profile-$
 """
 
 
-def ask_driver(link: Link, facts: Facts) -> str | None:
+def ask_driver(link: Transport, facts: Facts) -> str | None:
     """The driver's report, if it gives a usable one."""
     script = _VULKANINFO if facts.api is None else _VKJSON
     text = link.run(script, timeout_s=_PROBE_TIMEOUT_S).text
@@ -40,7 +40,7 @@ class Profiles:
         self._known: dict[str, Profile | None] = {}
         self._turns: dict[str, threading.Lock] = {}
 
-    def of(self, name: str, link: Link, report: Report, *, may_ask: bool) -> Profile | None:
+    def of(self, name: str, link: Transport, report: Report, *, may_ask: bool) -> Profile | None:
         if name in self._overrides:
             return self._overrides[name]
         key = _key(name, report)
@@ -61,7 +61,7 @@ class Profiles:
             return _read((self._folder / f"{key}.json").read_text("utf-8", "replace"))
         return None
 
-    def _ask(self, key: str, link: Link, facts: Facts) -> Profile | None:
+    def _ask(self, key: str, link: Transport, facts: Facts) -> Profile | None:
         try:
             text = ask_driver(link, facts)
         except DisconnectedError as error:

@@ -4,10 +4,9 @@ import os
 import shlex
 from contextlib import suppress
 
-from device_agent.adb.errors import DisconnectedError, TransferError
-from device_agent.adb.link import ROOT, Link
-from device_agent.adb.sync import Upload
+from device_agent.errors import DisconnectedError, TransferError
 from device_agent.health.profiles import ask_driver
+from device_agent.transport import ROOT, Transport, Upload
 from jobs.devices import Facts
 
 _TIMEOUT_S = 120
@@ -31,17 +30,17 @@ rm -rf {ROOT}/run || {{ chmod -R u+rwx {ROOT}/run; rm -rf {ROOT}/run; }}
 """
 
 
-def sweep(link: Link) -> None:
+def sweep(link: Transport) -> None:
     """End the tests that outlived their connection, and remove their scratch files."""
     link.run(_SWEEP, timeout_s=_TIMEOUT_S)
 
 
-def reboot(link: Link) -> None:
+def reboot(link: Transport) -> None:
     with suppress(DisconnectedError):  # The command returns only if it fails.
         link.run("reboot")
 
 
-def canary(link: Link, facts: Facts, command: str | None, *, ask_gpu: bool) -> str | None:
+def canary(link: Transport, facts: Facts, command: str | None, *, ask_gpu: bool) -> str | None:
     """What is wrong, unless the device takes a program and runs it, its GPU answers, and `command` passes."""
     path = f"{link.root}/run/canary"
     try:

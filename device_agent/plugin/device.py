@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from subprocess import CompletedProcess
 
-from device_agent.adb.errors import DisconnectedError, TransferError
-from device_agent.adb.link import MAX_OUTPUT_BYTES
+from device_agent.errors import DisconnectedError, TransferError
 from device_agent.execution.command import failure
 from device_agent.execution.evidence import explain
 from device_agent.execution.outputs import PULL_LIMIT_BYTES
 from device_agent.execution.process import start
 from device_agent.plugin.workspace import Workspace
+from device_agent.transport import MAX_OUTPUT_BYTES
 from jobs.build.tree import real_files
 from jobs.errors import InputError, TestrackError
 from jobs.log import LOG_LIMIT_BYTES, CappedLog

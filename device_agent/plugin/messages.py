@@ -2,6 +2,7 @@
 
 import signal
 
+from device_agent.adb.link import Link
 from device_agent.health.settings import DeviceSettings
 from jobs.bundle import Bundle
 from jobs.devices import Facts
@@ -15,8 +16,7 @@ class DeviceHandle(Record):
     """A held device, and a working directory on it."""
 
     name: str
-    port: int
-    serial: str
+    link: Link
     facts: Facts
     slot: str
     storage_limit_bytes: int = DeviceSettings().storage_limit

@@ -6,8 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 
-from device_agent.adb.errors import DisconnectedError
-from device_agent.adb.link import Link
+from device_agent.errors import DisconnectedError
 from device_agent.health.inventory import Inventory
 from device_agent.health.monitor import UnavailableError
 from device_agent.health.settings import DeviceSettings
@@ -15,6 +14,7 @@ from device_agent.local_devices import DeviceChoice, local_devices
 from device_agent.plugin.messages import DeviceHandle
 from device_agent.plugin.picker import DevicePicker
 from device_agent.plugin.sharing import Controller, Worker
+from device_agent.transport import Transport
 from jobs.errors import TestrackError
 from jobs.home import home
 
@@ -60,8 +60,7 @@ def _hold_ready(config: pytest.Config, stack: ExitStack) -> tuple[list[DeviceHan
         except UnavailableError as error:
             notes.append(str(error))
         else:
-            name, serial = device.name, held.link.serial
-            handles.append(DeviceHandle(name=name, port=port, serial=serial, facts=held.facts, slot=slot))
+            handles.append(DeviceHandle(name=device.name, link=held.link, facts=held.facts, slot=slot))
     if not handles:
         raise UnavailableError("\n".join(["no device is ready.", *notes]))
     return handles, notes
@@ -88,7 +87,7 @@ class _Reconnection:
                 item.session.shouldstop = f"{workspace.handle.name} went away, and has not come back"
 
 
-def _returns(link: Link) -> bool:
+def _returns(link: Transport) -> bool:
     deadline = time.monotonic() + DeviceSettings().reconnect_within
     while time.monotonic() < deadline:
         with suppress(DisconnectedError):

@@ -5,7 +5,8 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from device_agent.adb.errors import DisconnectedError
+from device_agent.adb.link import Link
+from device_agent.errors import DisconnectedError
 from device_agent.execution.runner import Events, Target, cut_off
 from device_agent.health.recovery import sweep
 from device_agent.plugin.messages import DeviceHandle, Opening, Turn
@@ -32,10 +33,10 @@ class PytestRunner:
         self._programs, self._filter = programs, work.filter
         self._timeout_s = programs.invocation.timeout_s
         self._outside_timeout_s = max(self._timeout_s, MIN_OUTSIDE_TIMEOUT_S)
+        assert isinstance(target.link, Link)
         handle = DeviceHandle(
             name=target.name,
-            port=target.link.port,
-            serial=target.link.serial,
+            link=target.link,
             facts=target.facts,
             slot=work.payload.slot,
             storage_limit_bytes=target.storage_limit_bytes,

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
-from device_agent.adb.errors import DisconnectedError
-from device_agent.adb.link import Link
 from device_agent.deploy.cache import Cache
 from device_agent.deploy.contents import Entry
 from device_agent.deploy.transfer import DeployError, deploy
+from device_agent.errors import DisconnectedError
 from device_agent.execution.runner import Target
 from device_agent.plugin.messages import DeviceHandle
 from jobs.blobs import BlobStore
@@ -39,7 +38,7 @@ class Workspace:
     def __init__(self, handle: DeviceHandle, root: Path, scratch: Path) -> None:
         self.handle = handle
         self.root = root
-        self.link = Link(handle.port, handle.serial)
+        self.link = handle.link
         self.loss: DisconnectedError | None = None
         """Set when the device goes away, whatever the test makes of the error."""
         self._blobs = _Links(scratch)

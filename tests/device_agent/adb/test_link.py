@@ -5,16 +5,16 @@ from contextlib import suppress
 
 import pytest
 
-from device_agent.adb.errors import (
+from device_agent.adb.link import Link
+from device_agent.adb.shell import Kind, Packet
+from device_agent.errors import (
     CommandError,
     DisconnectedError,
     FileTooLargeError,
     MissingFileError,
     TransferError,
 )
-from device_agent.adb.link import Completed, Link
-from device_agent.adb.shell import Kind, Packet
-from device_agent.adb.sync import Upload
+from device_agent.transport import Completed, Upload
 from device_agent.virtual.rack import virtual_devices
 from tests.device_agent.virtual.probing import eventually
 

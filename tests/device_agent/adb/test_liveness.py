@@ -3,9 +3,9 @@ import pytest
 
 from device_agent.adb import link as link_module
 from device_agent.adb import liveness
-from device_agent.adb.errors import DisconnectedError
 from device_agent.adb.link import Link
 from device_agent.adb.shell import Kind, Packet
+from device_agent.errors import DisconnectedError
 from device_agent.virtual.rack import virtual_devices
 from tests.device_agent.adb.counting import counting
 from tests.end_to_end.desk import eventually

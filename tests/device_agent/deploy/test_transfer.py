@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from device_agent.adb.errors import DisconnectedError
 from device_agent.adb.link import Link
 from device_agent.deploy import cache
 from device_agent.deploy.transfer import SHARED_FROM_BYTES, DeployError, deploy
+from device_agent.errors import DisconnectedError
 from device_agent.programs import locate
 from jobs.blobs import BlobStore, LostBlobError
 from jobs.bundle import Bundle, File

@@ -2,7 +2,7 @@ import struct
 
 import pytest
 
-from device_agent.adb.errors import DisconnectedError
+from device_agent.errors import DisconnectedError
 from device_agent.virtual.rack import virtual_devices
 from jobs.outcomes import Cause, Outcome
 from jobs.wire.work import Order

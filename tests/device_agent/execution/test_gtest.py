@@ -6,8 +6,8 @@ from itertools import chain, repeat
 
 import pytest
 
-from device_agent.adb.errors import DisconnectedError
 from device_agent.batch import execute
+from device_agent.errors import DisconnectedError
 from device_agent.execution import loop
 from device_agent.virtual.rack import virtual_devices
 from jobs.log import LOG_LIMIT_BYTES

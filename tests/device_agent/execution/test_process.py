@@ -102,7 +102,7 @@ def test_a_lost_connection_ends_the_program(make_target):
     target = make_target()
     with start(target, ["sh", "-c", "trap '' HUP; echo $$; sleep 99"], {}, timeout_s=99) as process:
         pid = next(filter(None, process.output()))
-        process._shell._connection.conn.shutdown(socket.SHUT_RDWR)
+        process._running._shell._connection.conn.shutdown(socket.SHUT_RDWR)
         eventually(lambda: not alive(target, pid), timeout_s=30)
 
 

@@ -4,8 +4,9 @@ import itertools
 
 import pytest
 
-from device_agent.adb.errors import MissingFileError
+from device_agent.adb.link import Link
 from device_agent.deploy.transfer import SHARED_FROM_BYTES
+from device_agent.errors import MissingFileError
 from device_agent.plugin.device import Device, ProgramError
 from device_agent.plugin.messages import DeviceHandle
 from device_agent.plugin.workspace import Workspace
@@ -26,7 +27,7 @@ def new_session(swiftshader, root, tmp_path):
     """Gives a function that starts the session's next test."""
     facts = Facts(platform="linux-x86_64", abis=("x86_64",))
     serial = swiftshader.devices[0].serial
-    handle = DeviceHandle(name="one", port=swiftshader.adb_port, serial=serial, facts=facts, slot=str(root))
+    handle = DeviceHandle(name="one", link=Link(swiftshader.adb_port, serial), facts=facts, slot=str(root))
     numbers = itertools.count()
 
     def start():

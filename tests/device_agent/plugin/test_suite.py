@@ -5,10 +5,10 @@ from textwrap import dedent
 import psutil
 import pytest
 
-from device_agent.adb.errors import DisconnectedError
 from device_agent.adb.link import Link
 from device_agent.batch import execute
 from device_agent.deploy.transfer import deploy
+from device_agent.errors import DisconnectedError
 from device_agent.execution.runner import Target
 from device_agent.virtual.rack import virtual_devices
 from jobs.blobs import BlobStore
