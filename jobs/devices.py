@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from jobs.record import Record
-from jobs.vulkan.profile import Profile
+from jobs.vulkan.profile import NO_VULKAN, Profile
 
 
 class Facts(Record):
@@ -24,6 +24,11 @@ class Facts(Record):
     """Its agent lets jobs run code on the agent's own host."""
     profile: Profile | None = None
     """None where the Vulkan probe gave nothing: capabilities are then unknown."""
+
+    @property
+    def lacks_vulkan(self) -> bool:
+        """For certain."""
+        return self.profile == NO_VULKAN
 
     @property
     def driver(self) -> str:

@@ -10,7 +10,7 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
-from elftools.elf.segments import InterpSegment
+from elftools.elf.segments import InterpSegment, NoteSegment
 
 from jobs.errors import InputError
 
@@ -24,6 +24,9 @@ _ABIS = {
     ("EM_ARM", 32): "armeabi-v7a",
     ("EM_RISCV", 64): "riscv64",
 }
+# pyelftools names a note's type as if its owner were GNU. Android's type 1 starts with the API level.
+_ANDROID_IDENT = ("Android", "NT_GNU_ABI_TAG")
+_UNRELEASED_API = 10_000
 # pyelftools seeks and reads wherever a damaged header points.
 _DAMAGE = (ELFError, OverflowError, ValueError, OSError)
 
@@ -50,6 +53,17 @@ def loader(path: Path) -> str | None:
     with path.open("rb") as stream, _refusing_damage(str(path)):
         named = (each for each in ELFFile(stream).iter_segments() if isinstance(each, InterpSegment))
         return next((each.get_interp_name() for each in named), None)
+
+
+def api_level(path: Path) -> int | None:
+    """The version of Android that a program or library is built for, if it says."""
+    with suppress(InputError), path.open("rb") as stream, _refusing_damage(str(path)):
+        segments = (each for each in ELFFile(stream).iter_segments() if isinstance(each, NoteSegment))
+        for note in (note for segment in segments for note in segment.iter_notes()):
+            if (note["n_name"], note["n_type"]) == _ANDROID_IDENT:
+                level = int.from_bytes(note["n_descdata"][:4], "little")
+                return level if level < _UNRELEASED_API else None
+    return None
 
 
 class Linkage(NamedTuple):

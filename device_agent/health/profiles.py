@@ -8,25 +8,29 @@ from pathlib import Path
 from device_agent.errors import DisconnectedError
 from device_agent.health.probe import Report
 from device_agent.health.settings import DeviceSettings
-from device_agent.transport import ROOT, Transport
+from device_agent.transport import ROOT, Completed, Transport
 from jobs.devices import Facts
 from jobs.errors import InputError
 from jobs.files import write_whole
-from jobs.vulkan.profile import Profile, load_profile, read_profile
+from jobs.vulkan.profile import NO_VULKAN, Profile, load_profile, read_profile
 
 _PROBE_TIMEOUT_S = 60
 _VKJSON = "cmd gpu vkjson"
+# Up to Android 9 the service is part of SurfaceFlinger, whose death restarts all of Android but adbd.
+_SERVICE_DIED = "Failure calling service gpu: Broken pipe"
 _VULKANINFO = f"""
 mkdir -p {ROOT} && cd {ROOT} || exit
 vulkaninfo --json -o profile-$$ >/dev/null 2>&1; cat profile-$$; rm -f profile-$$
 """
 
 
-def ask_driver(link: Transport, facts: Facts) -> str | None:
-    """The driver's report, if it gives a usable one."""
-    script = _VULKANINFO if facts.api is None else _VKJSON
-    text = link.run(script, timeout_s=_PROBE_TIMEOUT_S).text
-    return text if _read(text) else None
+def driver_answers(link: Transport, facts: Facts) -> bool:
+    """Whether it reports a GPU now."""
+    return _read(_ask_driver(link, facts).text) not in (None, NO_VULKAN)
+
+
+def _ask_driver(link: Transport, facts: Facts) -> Completed:
+    return link.run(_VULKANINFO if facts.api is None else _VKJSON, timeout_s=_PROBE_TIMEOUT_S)
 
 
 class Profiles:
@@ -49,30 +53,40 @@ class Profiles:
             if key not in self._known:
                 if profile := self._cached(key):
                     self._known[key] = profile
-                elif may_ask and not (self._folder / f"{key}.fatal").exists():
-                    self._known[key] = self._ask(key, link, report.facts)
+                elif may_ask and not self.is_fatal(name, report):
+                    # A driver that failed to start reads the same, so this answer is not kept.
+                    if (profile := self.ask(name, link, report)) == NO_VULKAN:
+                        return profile
+                    self._known[key] = profile
             return self._known.get(key)
 
     def driver_has_answered(self, name: str, report: Report) -> bool:
         return self._known.get(_key(name, report)) is not None
 
+    def is_fatal(self, name: str, report: Report) -> bool:
+        """Whether asking has taken down a phone like this one."""
+        return (self._folder / f"{_key(name, report)}.fatal").exists()
+
+    def ask(self, name: str, link: Transport, report: Report) -> Profile | None:
+        """Ask the driver now, whatever the cache holds."""
+        key, facts = _key(name, report), report.facts
+        note = f"`{_VKJSON}` took down {link.serial}, on {facts.os_build}\n"
+        try:
+            done = _ask_driver(link, facts)
+        except DisconnectedError as error:
+            if facts.api is not None and not error.server_down:
+                write_whole(self._folder / f"{key}.fatal", note)
+            raise
+        if _SERVICE_DIED in done.text + done.error_text:
+            write_whole(self._folder / f"{key}.fatal", note)
+        if (profile := _read(done.text)) not in (None, NO_VULKAN):
+            write_whole(self._folder / f"{key}.json", done.text)
+        return profile
+
     def _cached(self, key: str) -> Profile | None:
         with suppress(FileNotFoundError):
             return _read((self._folder / f"{key}.json").read_text("utf-8", "replace"))
         return None
-
-    def _ask(self, key: str, link: Transport, facts: Facts) -> Profile | None:
-        try:
-            text = ask_driver(link, facts)
-        except DisconnectedError as error:
-            if facts.api is not None and not error.server_down:
-                note = f"`{_VKJSON}` took down {link.serial}, on {facts.os_build}\n"
-                write_whole(self._folder / f"{key}.fatal", note)
-            raise
-        if text is None:
-            return None
-        write_whole(self._folder / f"{key}.json", text)
-        return _read(text)
 
 
 def _key(name: str, report: Report) -> str:

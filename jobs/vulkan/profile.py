@@ -36,6 +36,10 @@ class Profile(Record):
         return _version(self.vulkan) >= _version(least)
 
 
+NO_VULKAN = Profile.model_construct(gpu="none", driver="none", vulkan="0.0")
+"""Of a phone that reports no GPU. Unlike a device without a profile, it is known to lack everything."""
+
+
 def _version(text: str) -> list[int]:
     """Always three numbers, so that 1.1 equals 1.1.0."""
     return [int(part) for part in f"{text}.0".split(".")[:3]]
@@ -93,6 +97,8 @@ def read_profile(report: str | bytes, name: str) -> Profile:
                 return Profile.model_validate(saved)
             case {"capabilities": {"device": device}} | {"devices": [device, *_]} | [device, *_] if device:
                 return _profile(device)
+            case {"devices": []} | []:
+                return NO_VULKAN
             case _:
                 cause = "it describes no GPU"
     except ValidationError as error:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cache
 
 from jobs.record import Record
-from jobs.vulkan.profile import Profile
+from jobs.vulkan.profile import NO_VULKAN, Profile
 from jobs.vulkan.spirv import Needs, Workgroup
 from jobs.vulkan.tables import tables
 
@@ -41,6 +41,8 @@ def check(needs: Needs, profile: Profile | None) -> Finding:
     """A module needs everything that it declares, so the worst finding decides."""
     if profile is None:
         return _unknown("the device has no Vulkan profile")
+    if profile == NO_VULKAN:
+        return _unsupported("the device has no Vulkan")
     findings = list(_findings(needs, profile))
     for support in (Support.UNSUPPORTED, Support.UNKNOWN):
         if reasons := [finding.reason for finding in findings if finding.support is support]:

@@ -15,6 +15,8 @@ from jobs.vulkan import demands
 from jobs.vulkan.spirv import Needs
 from jobs.wire.work import Payload
 
+_ANDROID_LOADERS = "/system/"
+
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
@@ -37,6 +39,10 @@ class Fit(Record):
     platform: str | None = None
     architecture: str | None = None
     loader: str | None = None
+    api: int = 0
+    """The version of Android that the programs, or their libraries, are built for."""
+    vulkan: bool = False
+    """The suite or its programs are seen to use it."""
     pytest: bool = False
     same: dict[str, str] = {}
     """Facts that the devices of a group have in common, such as `driver`."""
@@ -48,6 +54,11 @@ class Fit(Record):
             return f"it runs {', '.join(facts.abis)}, and the program is for {self.architecture}"
         if self.loader and not _has_loader(facts, self.loader):
             return f"it is {facts.platform}, and lacks the program's dynamic linker, {self.loader}"
+        if facts.api is not None and facts.api < self.api:
+            built = f"the program or one of its libraries is built for {self.api} (ANDROID_PLATFORM)"
+            return f"its API level is {facts.api}, and {built}"
+        if self.vulkan and facts.lacks_vulkan:
+            return "it has no Vulkan, which the suite uses"
         if self.pytest and not facts.allows_pytest:
             return "its agent does not set allow_pytest"
         for fact, value in self.same.items():
@@ -56,10 +67,17 @@ class Fit(Record):
         return mismatch(self.selector, facts, name)
 
     def for_programs(self, paths: Iterable[Path]) -> Self:
-        """The first binary speaks for all."""
-        if (path := next(filter(elf.is_elf, paths), None)) is None:
+        """`paths` are the programs, and then their libraries. The first binary gives the architecture."""
+        binaries = filter(elf.is_elf, paths)
+        if (first := next(binaries, None)) is None:
             return self
-        return self.model_copy(update={"architecture": elf.architecture(path), "loader": elf.loader(path)})
+        fit = self.model_copy(update={"architecture": elf.architecture(first), "loader": elf.loader(first)})
+        # A static program takes nothing from the system, whatever level it names.
+        if not (fit.loader and fit.loader.startswith(_ANDROID_LOADERS)):
+            return fit
+        needs = [_android_needs(path) for path in (first, *binaries)]
+        api, vulkan = max(api for api, _ in needs), self.vulkan or any(vulkan for _, vulkan in needs)
+        return fit.model_copy(update={"api": api, "vulkan": vulkan})
 
     def like(self, same: dict[str, str]) -> Self:
         return self.model_copy(update={"same": same})
@@ -140,12 +158,25 @@ def _runs_platform(facts: Facts, platform: str) -> bool:
 
 
 def _has_loader(facts: Facts, loader: str) -> bool:
-    return facts.api is not None if loader.startswith("/system/") else facts.linux_loader
+    return facts.api is not None if loader.startswith(_ANDROID_LOADERS) else facts.linux_loader
+
+
+def _android_needs(binary: Path) -> tuple[int, bool]:
+    """Its API level, and whether it links Vulkan."""
+    linkage = elf.linkage(binary)
+    return elf.api_level(binary) or 0, linkage is not None and "libvulkan.so" in linkage.needed
+
+
+def _names_vulkan(suite: Suite) -> bool:
+    selector = suite.devices
+    return (
+        bool(suite.shaders or suite.needs_shaders or suite.reference_driver) or selector.hardware is not None
+    )
 
 
 def fits(job: Job, suite: Suite) -> dict[str | None, Fit]:
     """What each of the suite's builds asks of a device. The key None stands for prebuilt files."""
-    fit = Fit(selector=suite.devices, pytest=isinstance(suite, PytestSuite))
+    fit = Fit(selector=suite.devices, vulkan=_names_vulkan(suite), pytest=isinstance(suite, PytestSuite))
     if not suite.build:
         return {None: fit}
     return {name: fit.model_copy(update={"platform": job.builds[name].platform}) for name in suite.build}

@@ -12,6 +12,7 @@ from jobs.devices import State
 from jobs.errors import InputError
 from tests.device_agent.adb.counting import counting
 from tests.device_agent.android import VKJSON
+from tests.device_agent.virtual.probing import eventually
 
 
 def test_like_linux_devices_have_equal_facts_and_a_warm_probe_is_one_round_trip(tmp_path):
@@ -90,6 +91,22 @@ def test_a_probe_that_takes_the_phone_down_is_not_repeated(phone, watch_phone):
     watch_phone().reaches(State.READY)
     assert watch_phone().device.facts.profile is None
     assert phone.calls() == ["cmd gpu vkjson", "reboot"]
+
+
+def test_nor_is_one_that_kills_the_service(phone, tmp_path):
+    phone.write("service-dies", "")
+    for _ in range(2):
+        (device,) = survey(phone.rack.adb_port, DeviceSettings(), tmp_path / "profiles")
+        assert (device.health.state, device.facts.profile) == (State.READY, None)
+    assert phone.calls() == ["cmd gpu vkjson"]
+
+
+def test_a_phone_without_vulkan_is_known_as_such_but_not_for_good(phone, watch_phone):
+    phone.write("vkjson", '{"devices": []}')
+    inventory = watch_phone()
+    assert inventory.device.facts.lacks_vulkan
+    phone.write("vkjson", json.dumps(VKJSON))
+    eventually(lambda: inventory.device.facts.driver == "adreno")
 
 
 def test_a_file_replaces_the_probe(phone, watch_phone, tmp_path):

@@ -4,7 +4,8 @@ import time
 import pytest
 
 from device_agent.health.monitor import UnavailableError
-from device_agent.health.recovery import sweep
+from device_agent.health.probe import probe
+from device_agent.health.recovery import canary, sweep
 from jobs.devices import State
 from tests.device_agent.virtual.probing import eventually
 
@@ -73,6 +74,12 @@ def test_a_reboot_is_tried_where_allowed(phone, watch_phone):
     inventory.reaches(State.READY)
     assert phone.calls().count("reboot") == 1
     assert {health.state for health in inventory.seen} == {State.READY, State.WAITING}
+
+
+def test_a_driver_that_has_lost_its_gpu_fails_the_canary(phone):
+    phone.write("vkjson", '{"devices": []}')
+    failure = canary(phone.link, probe(phone.link).facts, None, ask_gpu=True)
+    assert failure == "the Vulkan driver no longer answers"
 
 
 def test_a_dead_driver_gets_one_reboot_and_then_quarantine(phone, watch_phone):

@@ -5,8 +5,8 @@ import pytest
 
 from jobs.errors import InputError
 from jobs.vulkan.drivers import driver_name, driver_version
-from jobs.vulkan.profile import read_profile
-from jobs.vulkan.support import feature
+from jobs.vulkan.profile import NO_VULKAN, read_profile
+from jobs.vulkan.support import feature, known_features
 from tests.jobs.vulkan.vkjson import MALI, vkjson
 
 
@@ -119,8 +119,6 @@ def test_a_saved_profile_and_a_report_saved_on_windows_read_the_same():
     [
         ("", "describes no GPU"),
         ("{}\n", "describes no GPU"),
-        ("[]", "describes no GPU"),
-        ('{"devices": []}', "describes no GPU"),
         ('{"devices": [{}]}', "describes no GPU"),
         ("42", "describes no GPU"),
         ("[7]", "its device: Input should be"),
@@ -139,3 +137,10 @@ def test_an_unusable_report_is_refused_by_name_and_cause(text, cause):
 def test_a_software_driver_behind_an_emulator_is_no_hardware():
     properties = {"deviceName": "GFXStream (SwiftShader Device)", "deviceType": 3.0, "apiVersion": 4198400.0}
     assert read_profile(json.dumps([{"properties": properties}]), "emulator").software
+
+
+@pytest.mark.parametrize("report", ['{"devices": [], "layers": []}', "[\n]\n"])
+def test_a_phone_without_vulkan_lacks_every_feature(report):
+    profile = read_profile(report, "phone")
+    assert read_profile(profile.model_dump_json(), "saved") == profile == NO_VULKAN
+    assert {feature(name, profile) for name in known_features()} == {"unsupported"}
