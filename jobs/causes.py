@@ -1,15 +1,19 @@
 """Why a process went wrong, from its exit status and what it printed."""
 
 import re
-import signal
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from jobs.outcomes import Cause
 
-_SIGNAL_STATUSES = {128 + number: number.name for number in signal.Signals if number < signal.SIGRTMIN}
-KILLED_STATUS = 128 + signal.SIGKILL
+# Linux's, from 1. This host's own numbers may differ from the device's.
+_SIGNALS = (
+    "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT "
+    "CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"
+)
+_SIGNAL_STATUSES = {status: f"SIG{name}" for status, name in enumerate(_SIGNALS.split(), 128 + 1)}
+KILLED_STATUS = 128 + 9
 _KERNEL_NAME_CHARS = 15
 
 _SANITIZER = re.compile(rb"(?:ERROR|WARNING): (\w{1,30}Sanitizer): ([^\r\n]{1,200})")
@@ -17,7 +21,22 @@ _UNDEFINED_BEHAVIOR = re.compile(
     rb"(?::\d{1,9}|<unknown>|\+0x[0-9a-f]{1,16}\)): runtime error: ([^\r\n]{1,200})"
 )
 _SANITIZER_DETAILS = re.compile(r" on (?:unknown )?address| \(pid=")
-_DEVICE_LOST = re.compile(rb"VK_ERROR_DEVICE_LOST|ErrorDeviceLost|DeviceLostError")
+_DEVICE_LOST = re.compile(rb"(?:VK_|\b)ERROR_DEVICE_LOST|ErrorDeviceLost|DeviceLostError")
+# Many engines print only the result's number, which is evidence where it is said to come from Vulkan.
+_DEVICE_LOST_BY_NUMBER = re.compile(
+    rb"""
+    (?: vk(?:Acquire|Allocate|Begin|Bind|Create|Device|End|Flush|Get|Invalidate|Map|Queue|Reset|Wait)
+        [A-Z]\w{1,60} (?: \( [^\n]{0,300}? \) )?
+      | VkResult | Vulkan\ [Ee]rror
+    )
+    (?: [ :,=(\[]{1,4} (?: (?i: returned|failed|with|error|err|result|ret|code|status) [ :,=(\[]{1,4} ){0,4}
+      | \r?\n\ +Which\ is:\  # GoogleTest
+      | \ ==\ VK_SUCCESS\ \) (?: \r?\nwith\ expansion:\r?\n\ + | \ is\ NOT\ correct!\r?\n\ +values:\ \w+\(\  )
+    )
+    (?: -4 | 4294967292 | 0x(?i:fffffffc) ) (?! \w | \.\d )
+    """,
+    re.VERBOSE,
+)
 _WRONG_ARCHITECTURE = re.compile(
     rb"Exec format error|cannot execute binary file|not executable: (?:\d\d-bit )?ELF|wrong ELF class"
     rb"|has unexpected e_machine|is for EM_\w{1,20} \(\d+\) instead of|is \d\d-bit instead of \d\d-bit"
@@ -26,6 +45,11 @@ _MISSING_LIBRARY = re.compile(
     rb"error while loading shared libraries: ([^\r\n:]{1,300}): cannot open shared object file"
     rb'|CANNOT LINK EXECUTABLE[^\r\n]{0,500}? library "([^\r\n"]{1,300})" not found'
 )
+_MISSING_SYMBOL = re.compile(
+    rb'CANNOT LINK EXECUTABLE[^\r\n]{0,500}? cannot locate symbol "([^\r\n"]{1,300})"'
+    rb"|symbol lookup error: [^\r\n]{1,500}?: undefined symbol: ([^\s,]{1,300})"
+)
+_MISSING_VERSION = re.compile(rb": version `([^\r\n']{1,100})' not found \(required by ")
 
 
 @dataclass(frozen=True)
@@ -39,12 +63,13 @@ def diagnose(
     status: int | None,
     output: bytes,
     *,
-    memory_kill: bool = False,
+    memory_kill: bool | None = False,
     also_missing: Callable[[], Iterable[str]] = tuple,
 ) -> Diagnosis | None:
     """`status` is None if the process lives on. At status 0, only a sanitizer's report counts.
 
-    `memory_kill` says that a system log blames the kill on memory: see `names_memory_kill`.
+    `memory_kill` says that a system log blames the kill on memory: see `names_memory_kill`. It is None
+    where the kernel's log cannot be read.
     `also_missing` gives the libraries that the linker did not get to.
     """
     if report := sanitizer_report(output):
@@ -56,7 +81,9 @@ def diagnose(
     if is_device_lost(output):
         return Diagnosis(Cause.DEVICE_LOST, "The Vulkan device was lost (VK_ERROR_DEVICE_LOST).")
     if status == KILLED_STATUS:
-        return Diagnosis(Cause.KILLED, "The process was killed (SIGKILL), and no system log says why.")
+        closed = "perhaps for memory: the device does not let its kernel's log be read"
+        why = closed if memory_kill is None else "and no system log says why"
+        return Diagnosis(Cause.KILLED, f"The process was killed (SIGKILL), {why}.")
     if status and (failure := failure_to_start(output, also_missing)):
         return failure
     if name := signal_name(status):
@@ -65,7 +92,7 @@ def diagnose(
 
 
 def is_device_lost(output: bytes) -> bool:
-    return _DEVICE_LOST.search(output) is not None
+    return bool(_DEVICE_LOST.search(output) or _DEVICE_LOST_BY_NUMBER.search(output))
 
 
 def signal_name(status: int | None) -> str | None:
@@ -110,4 +137,17 @@ def failure_to_start(output: bytes, also_missing: Callable[[], Iterable[str]] = 
         )
         remedy = "put the folder on LD_LIBRARY_PATH in `env`, and in `inputs` if it is outside the source"
         return Diagnosis(Cause.MISSING_LIBRARY, f"The shared {which} missing: {remedy}.")
+    remedy = (
+        "build for the device's version of the system, or push the library that the program was built with"
+    )
+    if found := _MISSING_SYMBOL.search(output):
+        symbol = (found[1] or found[2]).decode(errors="replace")
+        return Diagnosis(
+            Cause.MISSING_LIBRARY, f"No library on the device has the symbol {symbol}: {remedy}."
+        )
+    if found := _MISSING_VERSION.search(output):
+        version = found[1].decode(errors="replace")
+        return Diagnosis(
+            Cause.MISSING_LIBRARY, f"No library on the device has the version {version}: {remedy}."
+        )
     return None

@@ -18,19 +18,24 @@ FRAMES_IN_MESSAGE = 4
 _GTEST_FRAMES = ("testing::", "void testing::", "bool testing::")
 # Another process writes the entry, and may still be at it when the crashed one is gone.
 _CRASH_ENTRY_WAITS_S = (0, 0.3, 0.7)
-_SYSTEM_LOGS = "{ dmesg; logcat -d -b main -b system; } | grep -iE 'out of memory|lowmemorykiller|lmkd'"
+# Process ids are reused, and the buffer can hold the crashes of weeks.
+_RECENT_CRASHES = 'logcat -b crash -d -v threadtime -T "$(($(date +%s) - 60)).000"'
+_CLOSED = "the kernel log is closed"
+# Android denies dmesg to the shell. Its debug builds copy the kernel's log to a buffer of logcat.
+_ANDROID_LOGS = "logcat -d -b main -b system; logcat -d -b kernel"
+_MEMORY_LINES = f"grep -iE 'out of memory|lowmemorykiller|lmkd|^{_CLOSED}$'"
 
 
 def explain(
     target: Target, attempt: Attempt, *, status: int | None, pid: int | None, program: str
 ) -> Attempt:
     """Give a failed attempt its cause. `status` is None if the process lived on, or timed out."""
-    memory_kill = ""
+    memory_kill: bool | None = False
     # The failure stands even if the device goes away now; the next call will find that out.
     with suppress(CommandError, DisconnectedError):
         if pid and status == KILLED_STATUS:
-            memory_kill = _memory_kill(target, pid, program)
-            attempt = with_section(attempt, "system log", memory_kill.encode())
+            memory_kill, line = _memory_kill(target, pid, program)
+            attempt = with_section(attempt, "system log", line.encode())
         elif pid and signal_name(status) and is_android(target):
             attempt = with_section(attempt, "crash buffer", _crash_entry(target, pid).encode())
     cause, lines = attempt.cause, attempt.message.splitlines()
@@ -39,25 +44,27 @@ def explain(
     lines += [f"  in {place}" for place in own[:FRAMES_IN_MESSAGE]]
     # The test failed, so a status of 0 does not clear it of what it printed.
     also_missing = partial(missing_libraries, target, program)
-    if diagnosis := diagnose(
-        status or None, attempt.log, memory_kill=bool(memory_kill), also_missing=also_missing
-    ):
+    if diagnosis := diagnose(status or None, attempt.log, memory_kill=memory_kill, also_missing=also_missing):
         cause = diagnosis.cause or cause
         lines = [diagnosis.sentence, *(line for line in lines if line != diagnosis.sentence)]
     attempt = with_section(attempt, "backtrace", "".join(f"{place}\n" for place in places).encode())
     return attempt.model_copy(update={"cause": cause, "message": "\n".join(lines)})
 
 
-def _memory_kill(target: Target, pid: int, program: str) -> str:
-    lines = target.link.run(_SYSTEM_LOGS).text.splitlines()
-    return next((f"{line}\n" for line in reversed(lines) if names_memory_kill(line, pid, program)), "")
+def _memory_kill(target: Target, pid: int, program: str) -> tuple[bool | None, str]:
+    """Whether it was one, or None if that cannot be known; and the line that says so."""
+    logs = f"dmesg || echo {_CLOSED}; {_ANDROID_LOGS if is_android(target) else ':'}"
+    lines = target.link.run(f"{{ {logs}; }} | {_MEMORY_LINES}").text.splitlines()
+    if naming := [line for line in lines if names_memory_kill(line, pid, program)]:
+        return True, f"{naming[-1]}\n"
+    return None if _CLOSED in lines else False, ""
 
 
 def _crash_entry(target: Target, pid: int) -> str:
     entry = ""
     for wait_s in _CRASH_ENTRY_WAITS_S:
         time.sleep(wait_s)
-        entry = crash_entry(target.link.run("logcat -b crash -d").text, pid)
+        entry = crash_entry(target.link.run(_RECENT_CRASHES).text, pid)
         if "backtrace:" in entry:
             break
     return entry

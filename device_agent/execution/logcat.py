@@ -60,7 +60,11 @@ class Logcat:
     @cached_property
     def _clock_offset_s(self) -> float:
         """The device's clock may be set to anything. Ours is read last, so that a span errs early."""
-        return float(self._target.link.run("echo $EPOCHREALTIME").stdout) - time.monotonic()
+        answer = self._target.link.run("echo $EPOCHREALTIME").text.strip()
+        try:
+            return float(answer) - time.monotonic()
+        except ValueError:
+            raise CommandError(f"the device's shell gives the time as {answer[:100]!r}") from None
 
     def _read(self, pid: int, started: float) -> list[re.Match[bytes]]:
         since = started + self._clock_offset_s

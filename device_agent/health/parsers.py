@@ -7,7 +7,8 @@ from dataclasses import dataclass
 _GIB = 1 << 30
 _PROPERTY = re.compile(r"^\[([^\]\n]+)\]: \[(.*?)\]\r?$(?=\n\[|\s*\Z)", re.MULTILINE | re.DOTALL)
 # Types 2 and 3 are the battery and the skin. Others are cores, which always run hot, or even volts.
-_BODY_TEMPERATURE = re.compile(r"mValue=(-?\d+(?:\.\d+)?), mType=[23],")
+# The cooling devices that follow have the same fields, but their values are levels of throttling.
+_BODY_TEMPERATURE = re.compile(r"\bTemperature\{mValue=(-?\d+(?:\.\d+)?), mType=[23],")
 
 
 @dataclass(frozen=True, slots=True)

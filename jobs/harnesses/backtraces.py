@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 FRAME_LIMIT = 64
 _LINE_LIMIT_CHARS = 2000
-_TOMBSTONE_FRAME = re.compile(r"#\d+ pc (?P<offset>[0-9a-f]{1,16}) +(?P<binary>/.+?)(?: \(|$)")
+_TOMBSTONE_FRAME = re.compile(r"#\d+ pc (?P<offset>[0-9a-f]{1,16})(?: sp [^/]*)? +(?P<binary>/.+?)(?: \(|$)")
 _SANITIZER_FRAME = re.compile(r"#\d+ .*\((?P<binary>[^()]+)\+0x(?P<offset>[0-9a-f]{1,16})\)")
 _GLIBC_FRAME = re.compile(
     r"(?P<binary>[^(\[]+)(?:\((?:(?P<symbol>\w*)\+0x(?P<offset>[0-9a-f]{1,16}))?\) ?)?"
     r"\[0x(?P<address>[0-9a-f]{1,16})\]$"
 )
 _TOMBSTONE_START = "*** *** *** ***"
+_TOMBSTONE_TAG = re.compile(r"[A-Z] DEBUG +:")
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,17 @@ def frames(log: str) -> list[Frame]:
 
 
 def crash_entry(buffer: str, pid: int) -> str:
-    """The newest tombstone of `pid`. Another process writes it, so the id is matched inside the text."""
+    """The newest tombstone of `pid`. Another process writes it, so the id is matched inside the text.
+
+    The buffer also holds the crashes of apps, under other tags, and their lines can fall among these.
+    """
     entries: list[list[str]] = [[]]
-    for line in buffer.splitlines():
-        if _TOMBSTONE_START in line or "Fatal signal " in line:
+    for line in filter(_TOMBSTONE_TAG.search, buffer.splitlines()):
+        if _TOMBSTONE_START in line:
             entries.append([])
         entries[-1].append(f"{line}\n")
     texts = map("".join, reversed(entries))
-    return next((text for text in texts if f"pid: {pid}, tid: " in text), "")
+    return next(filter(re.compile(rf": pid: {pid}, (?:ppid: \d+, )?tid: ").search, texts), "")
 
 
 def _frame(line: str) -> Frame | None:

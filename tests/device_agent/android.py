@@ -1,7 +1,8 @@
 """A phone: a virtual device whose Android services replay files, in the formats of the real ones.
 
 The files are in `/data/local/tmp/android` on the device. A program under test logs by running `log`, or by
-appending lines in logcat's threadtime format to `logcat/main` or `logcat/crash` there.
+appending lines in logcat's threadtime format to `logcat/main` or `logcat/crash` there. `releases.py` adds
+what differs between releases of Android.
 """
 
 import json
@@ -74,6 +75,9 @@ Current temperatures from HAL:
 \tTemperature{{mValue={skin_c:.1f}, mType=3, mName=skin, mStatus={status}}}
 Current cooling devices from HAL:
 \tCoolingDevice{{mValue=0, mType=2, mName=cpufreq-cpu0}}
+\tCoolingDevice{{mValue=255, mType=3, mName=gpu}}
+Temperature static thresholds from HAL:
+\tTemperatureThreshold{{mType=3, mName=skin, mHotThrottlingThresholds=[NaN, 39.0, 43.0, 45.0]}}
 """
 
 
@@ -90,7 +94,7 @@ class Phone:
     def reset(self):
         shutil.rmtree(self.folder, ignore_errors=True)
         (self.folder / "logcat").mkdir(parents=True)
-        for name in ("calls", "logcat/main", "logcat/system", "logcat/crash"):
+        for name in ("calls", "logcat/main", "logcat/system", "logcat/crash", "logcat/kernel"):
             self.write(name, "")
         self.write("vkjson", json.dumps(VKJSON))
         self.set_properties({})

@@ -4,11 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from device_agent.batch import execute
+from device_agent.execution import evidence
 from jobs.devices import Facts
 from jobs.harnesses.signature import signature
 from jobs.outcomes import Cause, Outcome
 from tests.device_agent.android import virtual_phone
 from tests.device_agent.execution.commands import run, sh
+from tests.device_agent.work import suite_work
 
 SOURCE = Path(__file__).with_name("faulty.cpp")
 CALL_LINE = next(n for n, line in enumerate(SOURCE.read_text().splitlines(), 1) if "// the call" in line)
@@ -151,6 +154,27 @@ class TestOnAndroid:
     def test_a_kill_is_for_memory_only_if_the_log_names_the_process(self, make_target, victim, cause):
         script = f"""log -t lowmemorykiller "Kill 'sh' ({victim}), uid 2000"; kill -KILL $$"""
         assert sh(make_target(), script).cause is cause
+
+    def test_a_closed_kernel_log_leaves_memory_open_unless_logcat_has_a_copy(self, make_target):
+        assert "perhaps for memory" in sh(make_target(), "kill -KILL $$").message
+        script = 'log -b kernel "Out of memory: Killed process $$ (sh)"; kill -KILL $$'
+        assert sh(make_target(), script).cause is Cause.OUT_OF_MEMORY
+
+    def test_an_old_tombstone_of_the_same_id_is_left_out(self, make_target, monkeypatch):
+        monkeypatch.setattr(evidence, "_CRASH_ENTRY_WAITS_S", (0,))
+        line = "01-01 00:00:00.000 7 7 F DEBUG   : pid: $$, tid: $$, backtrace:"
+        attempt = sh(make_target(), f'echo "{line}" >>/data/local/tmp/android/logcat/crash; kill -SEGV $$')
+        assert (attempt.outcome, attempt.log) == (Outcome.CRASHED, b"")
+
+
+def test_a_device_lost_by_number_fails_the_test_that_met_it_and_no_later_one(make_target, misbehaving):
+    seen, name = [], b"VK_ERROR_DEVICE_LOST"
+    program = misbehaving.read_bytes().replace(name, b"-4".ljust(len(name)))
+    target = make_target({"t": program}, check=lambda: seen.append("check"))
+    env = {"TESTS": "A.one=pass;A.two=leak,device_lost;A.three=no_leaks"}
+    for attempt in execute(target, suite_work(("A.one", "A.two", "A.three"), gtest="t", env=env)):
+        seen.append((attempt.outcome, attempt.cause))
+    assert seen == [("passed", None), ("failed", Cause.DEVICE_LOST), "check", ("passed", None)]
 
 
 def test_rules_for_logcat_apply_to_stdout_on_linux(make_target):

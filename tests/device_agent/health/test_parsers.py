@@ -17,7 +17,7 @@ def test_a_property_can_be_empty_span_lines_or_hold_brackets(newline):
     assert parsers.read_properties(text) == {"a": "", "b": f"one]{newline}two", "c.d": "x [y]"}
 
 
-def test_stale_temperatures_cores_and_volts_are_not_the_phones_temperature():
+def test_stale_temperatures_cores_volts_and_cooling_devices_are_not_the_phones_temperature():
     assert parsers.read_thermal(THERMAL.format(status=1, skin_c=33.5)) == Thermal(1, 33.5)
 
 

@@ -1,3 +1,5 @@
+import pytest
+
 from jobs.harnesses.backtraces import Frame, crash_entry, frames
 
 BUFFER = """\
@@ -22,3 +24,17 @@ def test_the_newest_entry_of_the_process_is_taken():
 
 def test_a_process_that_did_not_crash_has_no_entry():
     assert crash_entry(BUFFER, 7) == ""
+
+
+@pytest.mark.parametrize("stack", ["", " sp 0000007fc0a01230+48", " sp 0000007fc0a01230(new map is not rw)"])
+def test_the_newest_format_is_read_and_a_parent_is_not_taken_for_its_child(stack):
+    buffer = (
+        "F DEBUG   : *** *** *** *** *** ***\n"
+        "F DEBUG   : pid: 71, ppid: 70, tid: 71, name: t  >>> ./t <<<\n"
+        "F libc    : Fatal signal 11 (SIGSEGV), code 1 in tid 9 (app), pid 9 (app)\n"
+        f"F DEBUG   :       #00 pc 000000000000b884{stack}  /data/t (main+24)\n"
+        "E AndroidRuntime: FATAL EXCEPTION: some app\n"
+    )
+    assert frames(crash_entry(buffer, 71)) == [Frame("/data/t", 0xB884)]
+    assert "app" not in crash_entry(buffer, 71)
+    assert crash_entry(buffer, 70) == ""
