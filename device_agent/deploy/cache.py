@@ -10,7 +10,6 @@ A manifest is pushed after its files, so a file that changed later than the mani
 
 import hashlib
 import os
-import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
@@ -75,17 +74,22 @@ class Cache:
         lines = os.fsdecode(self._run("du -sk $(ls -t); true"))
         return {name: int(size_kib) * 1024 for size_kib, name in re.findall(r"^(\d+)\s+(\S+)$", lines, re.M)}
 
-    def rearrange(self, remove: Sequence[str], links: Mapping[str, str]) -> None:
-        """Remove paths, then link others to shared files by digest."""
+    def rearrange(self, remove: Sequence[str], links: Mapping[str, str], folders: Sequence[str] = ()) -> None:
+        """Remove paths, make folders, then link other paths to shared files by digest."""
         commands = [
-            ["rm", "-rf", *remove[start : start + _PATHS_PER_COMMAND]]
-            for start in range(0, len(remove), _PATHS_PER_COMMAND)
+            [*command, *paths[start : start + _PATHS_PER_COMMAND]]
+            for command, paths in ((("rm", "-rf"), remove), (("mkdir", "-p"), folders))
+            for start in range(0, len(paths), _PATHS_PER_COMMAND)
         ]
-        for path, digest in links.items():
-            commands.append(["mkdir", "-p", posixpath.dirname(path)])
-            commands.append(["ln", "-s", f"{self.root}/{shared_path(digest)}", path])
+        commands += [
+            ["ln", "-s", f"{self.root}/{shared_path(digest)}", path] for path, digest in links.items()
+        ]
         if commands:
             self._run("".join(f"{shlex.join(command)} || exit\n" for command in commands))
+
+    def copy_in(self, folder: str) -> None:
+        """Copy what is in another folder to the working directory, with its times and links."""
+        self._run(shlex.join(["cp", "-a", f"{folder}/.", self.absolute_folder]))
 
     def _run(self, script: str) -> bytes:
         """The script goes as input, which unlike a command has no limit on its length."""

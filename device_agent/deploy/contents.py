@@ -73,6 +73,11 @@ class Contents:
             and not (path in folders and stat.S_ISDIR(entry.mode))
         ]
 
+    def lacked_folders(self, paths: Iterable[str]) -> list[str]:
+        """The folders of `paths` that were not seen to be there."""
+        folders = {path for path, entry in self.entries.items() if stat.S_ISDIR(entry.mode)}
+        return sorted(set(map(posixpath.dirname, paths)) - folders)
+
     def in_the_way(self, paths: Collection[str]) -> list[str]:
         """The entries that lie at `paths`, or where those need a folder."""
         folders = folders_of(paths)

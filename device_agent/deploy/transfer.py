@@ -92,7 +92,9 @@ def _update(
     manifest = Bundle.model_construct(files=intact | needed.files)
     if any(not path.startswith(cache.slot) for path in contents.entries):
         _evict(cache, manifest.files, limit_bytes)
-    cache.rearrange(list(dict.fromkeys(stale + contents.in_the_way({*missing, *files}))), links)
+    arriving = {*missing, *files}
+    remove = list(dict.fromkeys(stale + contents.in_the_way(arriving)))
+    cache.rearrange(remove, links, contents.lacked_folders(arriving))
     uploads = [
         Upload(
             f"{cache.root}/{path}", partial(blobs.chunks, file.sha256), file.executable, contents.stamp(file)

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from subprocess import CompletedProcess
 
+from device_agent.deploy.pulling import pull_through_links
 from device_agent.errors import DisconnectedError, TransferError
 from device_agent.execution.command import failure
 from device_agent.execution.evidence import explain
@@ -115,7 +116,7 @@ class Device:
                 remote = PurePosixPath(target.folder, path)
                 copy = Path(tempfile.mkdtemp(dir=self._downloads), remote.name)
                 with copy.open("wb") as file:
-                    file.writelines(target.link.pull(str(remote), PULL_LIMIT_BYTES))
+                    file.writelines(pull_through_links(target.link, str(remote), PULL_LIMIT_BYTES))
         except TransferError as error:
             raise error.with_traceback(None) from None  # The test's own line is the one to show.
         return copy

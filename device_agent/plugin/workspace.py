@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shlex
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -10,15 +9,13 @@ from pathlib import Path
 from device_agent.deploy.cache import Cache
 from device_agent.deploy.contents import Entry
 from device_agent.deploy.transfer import DeployError, deploy
-from device_agent.errors import DisconnectedError
+from device_agent.errors import DisconnectedError, TransferError
 from device_agent.execution.runner import Target
 from device_agent.plugin.messages import DeviceHandle
 from jobs.blobs import BlobStore
 from jobs.bundle import Bundle, File
 from jobs.files import signature
 from jobs.wire.work import Order, Payload
-
-_COPY_TIMEOUT_S = 300
 
 
 class _Links(BlobStore):
@@ -81,10 +78,10 @@ class Workspace:
         staged = deploy(self.link, payload, self._blobs, limit_bytes=self.handle.storage_limit_bytes)
         # cp would write through a link to a shared file.
         cache.rearrange(contents.in_the_way(placed), {})
-        copy = ["cp", "-a", f"{staged.folder}/.", cache.absolute_folder]
-        if (done := self.link.run(shlex.join(copy), timeout_s=_COPY_TIMEOUT_S)).status:
-            reason = done.error_text[:300]
-            raise DeployError(f"cannot push {name} to {self.handle.name}: {reason}")
+        try:
+            cache.copy_in(staged.folder)
+        except TransferError as error:
+            raise DeployError(f"cannot push {name} to {self.handle.name}: {error}") from error
         entries = cache.survey(()).entries
         self._copied |= {path: (file, entries.get(path)) for path, file in placed.items()}
 

@@ -150,8 +150,9 @@ def test_an_untidy_deploy_puts_back_the_pushed_files_and_leaves_the_rest(site, d
     site.deploy(pushed, tidy=False)
     assert site.contents() == pushed | {"out/a.spv": b"1", "bin/log": b"2"}
     with counting(site.link.port) as relay:
-        root, site.link = site.link.root, Link(relay.port, site.link.serial)
-        site.link.root = root
+        site.link = Link(relay.port, site.link.serial)
+        assert site.link.root  # A link asks for it once.
+        relay.round_trips = 0
         assert site.deploy(pushed, tidy=False) == 0
         assert relay.round_trips == 1
 
