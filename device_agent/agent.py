@@ -13,7 +13,7 @@ from device_agent.deploy.transfer import Deployed, DeployError, deploy
 from device_agent.errors import DisconnectedError
 from device_agent.execution.runner import Target
 from device_agent.health.held import HeldDevice
-from device_agent.health.inventory import Inventory
+from device_agent.health.inventory import Inventory, Source
 from device_agent.health.settings import DeviceSettings
 from jobs.blobs import BlobStore
 from jobs.devices import Device
@@ -43,11 +43,11 @@ class Agent:
 
     @contextmanager
     def following(
-        self, port: int, home: Path, names: dict[str, str] | None = None, name_of: Callable[[str], str] = str
+        self, source: Source, home: Path, name_of: Callable[[str], str] = str
     ) -> Iterator[Inventory]:
-        """Offer the devices of one adb server: all, or those that `names` names by serial."""
+        """Offer the source's devices."""
         cache, nudge = home / "profiles", self.uplink.nudge
-        inventory = Inventory(port, self._settings, cache, names=names, name_of=name_of, on_change=nudge)
+        inventory = Inventory(source, self._settings, cache, name_of=name_of, on_change=nudge)
         with inventory:
             self._inventories.append(inventory)
             try:

@@ -1,5 +1,6 @@
 """Which devices a farm's agent offers, and under which names."""
 
+import logging
 import re
 import socket
 from collections.abc import Iterator
@@ -10,16 +11,20 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from device_agent.adb.link import Link
 from device_agent.adb.server import system_server
 from device_agent.agent import Agent
+from device_agent.health.inventory import Source
 from device_agent.health.settings import DeviceSettings
-from device_agent.virtual.rack import virtual_devices
+from device_agent.virtual.offer import NoSandboxError, offered
 from device_agent.virtual.request import parse_request
-from jobs.errors import InputError
+from jobs.errors import InputError, ToolError
 from jobs.spec.section import refuse
 from jobs.spec.values import Name
 
 _HOST_LOCAL = re.compile(r"emulator-\d+|(localhost|127\.[\d.]+|\[::1\]):\d+")
+
+_log = logging.getLogger(__name__)
 
 
 def _counts(value: Any) -> dict[str, int]:
@@ -36,6 +41,8 @@ class AgentSettings(DeviceSettings):
     attached: bool = True
     """Take every device of this host's adb server."""
     virtual: Annotated[dict[str, int], BeforeValidator(_counts)] = {}
+    direct: bool = False
+    """Its virtual devices are plain processes, so jobs run on the agent's host, as its user."""
     allow_pytest: bool = False
     """Such suites run on the agent's host, as its user."""
 
@@ -56,11 +63,14 @@ def farm_devices(agent: Agent, settings: AgentSettings, home: Path) -> Iterator[
     with ExitStack() as stack:
         enter = stack.enter_context
         if settings.virtual:
-            rack = enter(virtual_devices(settings.virtual, home))
-            names = {device.serial: f"{settings.name}/{device.name}" for device in rack.devices}
-            enter(agent.following(rack.adb_port, home, names))
+            try:
+                rack = enter(offered(settings.virtual, home, _log.info, direct=settings.direct))
+            except NoSandboxError as error:  # A farm runs other people's code, so it does not fall back.
+                raise ToolError(f"{error}\nWith `direct: true` under `agent`, jobs run unconfined.") from None
+            links = {f"{settings.name}/{name}": link for name, link in (rack.links or {}).items()}
+            enter(agent.following(Source(rack.adb_port, links), home))
         if settings.attached or settings.connect:
-            name_of = partial(farm_name, settings.name)
-            only = None if settings.attached else {serial: name_of(serial) for serial in settings.connect}
-            enter(agent.following(system_server(), home, only, name_of))
+            port, name_of = system_server(), partial(farm_name, settings.name)
+            only = {name_of(serial): Link(port, serial) for serial in settings.connect}
+            enter(agent.following(Source(port, None if settings.attached else only), home, name_of))
         yield

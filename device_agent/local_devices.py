@@ -1,54 +1,63 @@
 """The devices of this machine: the virtual ones that were asked for, or else the attached ones."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from device_agent.adb import tracking
-from device_agent.adb.server import system_server
-from device_agent.health.inventory import survey
+from device_agent.adb.server import find_adb, system_server
+from device_agent.health.inventory import Source, survey
 from device_agent.health.settings import DeviceSettings
-from device_agent.virtual.device import BARE_WARNING
-from device_agent.virtual.rack import virtual_devices
+from device_agent.virtual.offer import NoSandboxError, default_driver, offered
 from device_agent.virtual.request import parse_request
 from jobs.devices import Device
 
+_DIRECT_NOTICE = (
+    "Running the tests as plain processes on this host, where they can read and change your files. "
+    "--direct chooses this at once."
+)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class DeviceChoice:
     virtual: str | None = None
-    sandbox: bool = True
+    attached: bool = True
+    """Without `virtual`, ask adb for its devices."""
+    direct: bool = False
+    """Virtual devices are plain processes."""
     fall_back: bool = True
-    """Start one SwiftShader device if none is attached."""
+    """Start one software device if none is attached."""
     settings: DeviceSettings = field(default_factory=DeviceSettings)
 
 
-@dataclass(frozen=True)
-class AdbDevices:
-    port: int
-    names: dict[str, str] | None = None
-    """By serial; None takes all of that adb server."""
-
-
 @contextmanager
-def local_devices(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> Iterator[AdbDevices]:
-    request = choice.virtual
-    if request is None:
-        port = system_server()
-        if tracking.states(port) or choice.settings.connect or not choice.fall_back:
-            yield AdbDevices(port)
-            return
-        say("No device is attached; starting one SwiftShader device.")
-        request = "swiftshader"
-    counts = parse_request(request)
-    if not choice.sandbox:
-        say(BARE_WARNING)
-    with virtual_devices(counts, home, sandbox=choice.sandbox) as rack:
-        yield AdbDevices(rack.adb_port, {device.serial: device.name for device in rack.devices})
+def local_devices(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> Iterator[Source]:
+    if choice.virtual is not None:
+        request = parse_request(choice.virtual)
+    elif choice.attached and (attached := _attached(choice)):
+        yield attached
+        return
+    else:
+        request = {(driver := default_driver(say)): 1}
+        if choice.attached:
+            say(f"No device is attached; starting one {driver.replace('swiftshader', 'SwiftShader')} device.")
+    with ExitStack() as stack:
+        try:
+            source = stack.enter_context(offered(request, home, say, direct=choice.direct))
+        except NoSandboxError as error:
+            say(f"{error}\n{_DIRECT_NOTICE}")
+            source = stack.enter_context(offered(request, home, say, direct=True))
+        yield source
 
 
 def look(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> list[Device]:
-    with local_devices(choice, home, say) as found:
-        devices = survey(found.port, choice.settings, home / "profiles", names=found.names)
+    with local_devices(choice, home, say) as source:
+        devices = survey(source, choice.settings, home / "profiles")
     return [device.offered(allows_pytest=True) for device in devices]
+
+
+def _attached(choice: DeviceChoice) -> Source | None:
+    if choice.settings.connect or not choice.fall_back:
+        return Source(system_server())
+    return Source(port) if find_adb() and tracking.states(port := system_server()) else None

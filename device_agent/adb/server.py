@@ -4,6 +4,7 @@ import os
 import subprocess
 import threading
 import time
+from contextlib import suppress
 from functools import cache
 from typing import NoReturn
 
@@ -38,13 +39,16 @@ def system_server() -> int:
     return port
 
 
+def find_adb() -> str | None:
+    """The user's own comes first: a client of another version would kill this server."""
+    with suppress(AdbError):
+        return str(adb_path())
+    return str(found) if (found := locate.find("adb")) else None
+
+
 @cache
 def _watch(port: int) -> None:
-    # The user's own adb comes first: a client of another version would kill this server.
-    try:
-        adb = adb_path()
-    except AdbError:
-        adb = str(locate.program("adb"))
+    adb = find_adb() or str(locate.program("adb"))
     threading.Thread(target=_keep_up, args=(adb, port), name="adb-server", daemon=True).start()
 
 

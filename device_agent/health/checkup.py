@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from device_agent.adb.link import Link
 from device_agent.errors import DisconnectedError
 from device_agent.health import fitness, recovery
 from device_agent.health.claim import Claim, why_drained
@@ -10,6 +9,7 @@ from device_agent.health.presence import Presence, is_virtual
 from device_agent.health.probe import Report, Vitals, probe
 from device_agent.health.profiles import Profiles
 from device_agent.health.settings import DeviceOverride, DeviceSettings
+from device_agent.transport import Transport
 from jobs.clock import awake
 from jobs.devices import Facts, Health, State
 from jobs.errors import TestrackError
@@ -23,7 +23,7 @@ class Checkup:
     def __init__(
         self,
         name: str,
-        link: Link,
+        link: Transport,
         settings: DeviceSettings,
         profiles: Profiles,
         *,

@@ -1,9 +1,10 @@
-"""The devices of one adb server, followed as they come and go."""
+"""The devices of one source, followed as they come and go."""
 
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -15,34 +16,42 @@ from device_agent.health.held import HeldDevice
 from device_agent.health.monitor import Monitor, UnavailableError
 from device_agent.health.profiles import Profiles
 from device_agent.health.settings import DeviceSettings
+from device_agent.transport import Transport
 from jobs.devices import Device
 
 _STOP_TIMEOUT_S = 2
 
 
+@dataclass(frozen=True)
+class Source:
+    """Where devices come from."""
+
+    adb_port: int | None
+    links: Mapping[str, Transport] | None = None
+    """By name. None takes every device of that adb server."""
+
+
 class Inventory:
     """Follows devices for the length of a `with` block, which starts once those present have been probed.
 
-    `cache` is a folder for Vulkan profiles. With `names`, by serial, all other devices are left alone.
-    Without, `name_of` names each by its serial.
+    `cache` is a folder for Vulkan profiles. `name_of` names by its serial a device that the source does not.
     `on_change` is called from any thread, and must be quick. `read_only` keeps no device from others.
     """
 
     def __init__(
         self,
-        port: int,
+        source: Source,
         settings: DeviceSettings,
         cache: Path,
         *,
-        names: Mapping[str, str] | None = None,
         name_of: Callable[[str], str] = str,
         on_change: Callable[[], None] = lambda: None,
         read_only: bool = False,
     ) -> None:
-        self._port = port
+        self._port, self._links = source.adb_port, source.links
         self._settings = settings
         self._profiles = Profiles(cache, settings)
-        self._names, self._name_of = names, name_of
+        self._name_of = name_of
         self._on_change = on_change
         self._read_only = read_only
         self._monitors: dict[str, Monitor] = {}
@@ -51,11 +60,15 @@ class Inventory:
         self._turn = Claim()
 
     def __enter__(self) -> Self:
-        states = tracking.states(self._port)
-        self._notice([*states, *self._settings.connect] if self._names is None else self._names)
-        first = self._monitors.values()
-        threading.Thread(target=self._follow, args=(states,), name="adb-tracker", daemon=True).start()
-        for monitor in first:
+        for name, link in (self._links or {}).items():
+            self._add(name, link)
+        if self._port is not None:
+            states = tracking.states(self._port)
+            self._notice(self._port, [*states, *self._settings.connect] if self._links is None else [])
+            threading.Thread(
+                target=self._follow, args=(self._port, states), name="adb-tracker", daemon=True
+            ).start()
+        for monitor in self._monitors.values():
             monitor.examined.wait()
         return self
 
@@ -79,37 +92,33 @@ class Inventory:
 
     def _has_turn(self) -> bool:
         """Two processes that wanted every device, and got half each, would wait for each other."""
-        wants_all = self._names is None and not self._read_only
+        wants_all = self._links is None and not self._read_only
         return not wants_all or self._turn.take(f"all of the adb server on port {self._port}")
 
-    def _follow(self, before: Mapping[str, str]) -> None:
-        for now in tracking.track(self._port, self._stop):
-            self._notice(serial for serial, _ in now.items() ^ before.items())
+    def _follow(self, port: int, before: Mapping[str, str]) -> None:
+        for now in tracking.track(port, self._stop):
+            self._notice(port, (serial for serial, _ in now.items() ^ before.items()))
             before = now
 
-    def _notice(self, serials: Iterable[str]) -> None:
+    def _notice(self, port: int, serials: Iterable[str]) -> None:
+        names = {link.serial: name for name, link in (self._links or {}).items()}
         for serial in serials:
-            name = self._name_of(serial) if self._names is None else self._names.get(serial)
+            name = self._name_of(serial) if self._links is None else names.get(serial)
             if name in self._monitors:
                 self._monitors[name].wake.set()
             elif name is not None:
-                link = Link(self._port, serial)
-                checkup = Checkup(
-                    name,
-                    link,
-                    self._settings,
-                    self._profiles,
-                    read_only=self._read_only,
-                    has_turn=self._has_turn,
-                )
-                monitor = Monitor(checkup, self._on_change, self._stop)
-                monitor.start()
-                self._monitors = {**self._monitors, name: monitor}
+                self._add(name, Link(port, serial))
+
+    def _add(self, name: str, link: Transport) -> None:
+        checkup = Checkup(
+            name, link, self._settings, self._profiles, read_only=self._read_only, has_turn=self._has_turn
+        )
+        monitor = Monitor(checkup, self._on_change, self._stop)
+        monitor.start()
+        self._monitors = {**self._monitors, name: monitor}
 
 
-def survey(
-    port: int, settings: DeviceSettings, cache: Path, *, names: Mapping[str, str] | None = None
-) -> list[Device]:
+def survey(source: Source, settings: DeviceSettings, cache: Path) -> list[Device]:
     """One look at the devices, which disturbs no run that is using them."""
-    with Inventory(port, settings, cache, names=names, read_only=True) as inventory:
+    with Inventory(source, settings, cache, read_only=True) as inventory:
         return inventory.devices()

@@ -8,6 +8,7 @@ from device_agent.adb.link import Link
 from device_agent.errors import DisconnectedError
 from device_agent.health.fitness import explain
 from device_agent.health.settings import DeviceSettings
+from device_agent.transport import Transport
 from jobs.clock import awake
 from jobs.devices import Health, State
 
@@ -17,11 +18,11 @@ _IN_TRANSIT = (None, "offline", "connecting", "authorizing")
 
 def is_virtual(serial: str) -> bool:
     """Such a device belongs to this process alone, and its rack keeps it connected."""
-    return serial.startswith("localfilesystem:")
+    return serial.startswith(("localfilesystem:", "direct:"))
 
 
 class Presence:
-    def __init__(self, link: Link, settings: DeviceSettings) -> None:
+    def __init__(self, link: Transport, settings: DeviceSettings) -> None:
         self._link = link
         self._settings = settings
         self._expected_until: float | None = -math.inf
@@ -30,6 +31,8 @@ class Presence:
 
     def absence(self) -> Health | None:
         """None if adb has the device online, if need be after connecting again."""
+        if not isinstance(self._link, Link):
+            return None
         port, serial = self._link.port, self._link.serial
         state, account = tracking.states(port).get(serial), ""
         if state in _IN_TRANSIT and (state or self._is_expected() or serial in self._settings.connect):
@@ -68,10 +71,12 @@ class Presence:
         return Health(state=state, reason=reason)
 
     def _reconnect(self) -> str:
+        if not isinstance(self._link, Link) or is_virtual(self._link.serial):
+            return ""
         port, serial = self._link.port, self._link.serial
         with suppress(DisconnectedError):
             if ":" in serial:
-                return "" if is_virtual(serial) else tracking.redial(port, serial)
+                return tracking.redial(port, serial)
             if not self._replugged:  # Twice would cut the handshake that the first time began.
                 self._replugged = True
                 tracking.replug(port, serial)

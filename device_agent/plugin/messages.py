@@ -3,7 +3,9 @@
 import signal
 
 from device_agent.adb.link import Link
+from device_agent.direct.link import DirectLink
 from device_agent.health.settings import DeviceSettings
+from device_agent.transport import Transport
 from jobs.bundle import Bundle
 from jobs.devices import Facts
 from jobs.record import Record
@@ -12,11 +14,16 @@ DUMP_AND_DIE = signal.SIGUSR2
 """In a job: print where each thread is, and end."""
 
 
+def sendable(link: Transport) -> Link | DirectLink:
+    assert isinstance(link, Link | DirectLink)
+    return link
+
+
 class DeviceHandle(Record):
     """A held device, and a working directory on it."""
 
     name: str
-    link: Link
+    link: Link | DirectLink
     facts: Facts
     slot: str
     storage_limit_bytes: int = DeviceSettings().storage_limit

@@ -37,7 +37,7 @@ def start_pytest(target: Target, programs: PytestPrograms) -> Iterator["PytestPr
         with tethered(
             [*argv, f"--testrack-job={theirs.fileno()}"],
             cwd=folder,
-            env=_environment(scratch) | programs.invocation.env,
+            env=_environment(scratch) | dict(target.link.driver_environment) | programs.invocation.env,
             pass_fds=[theirs.fileno()],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

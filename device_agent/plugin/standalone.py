@@ -11,7 +11,7 @@ from device_agent.health.inventory import Inventory
 from device_agent.health.monitor import UnavailableError
 from device_agent.health.settings import DeviceSettings
 from device_agent.local_devices import DeviceChoice, local_devices
-from device_agent.plugin.messages import DeviceHandle
+from device_agent.plugin.messages import DeviceHandle, sendable
 from device_agent.plugin.picker import DevicePicker
 from device_agent.plugin.sharing import Controller, Worker
 from device_agent.transport import Transport
@@ -49,10 +49,9 @@ def _hold_ready(config: pytest.Config, stack: ExitStack) -> tuple[list[DeviceHan
     """The devices that are ready, and what the user should know about the others."""
     handles: list[DeviceHandle] = []
     notes: list[str] = []
-    choice = DeviceChoice(config.option.testrack_virtual)
-    found = stack.enter_context(local_devices(choice, home(), notes.append))
-    port = found.port
-    inventory = stack.enter_context(Inventory(port, choice.settings, home() / "profiles", names=found.names))
+    choice = DeviceChoice(virtual=config.option.testrack_virtual)
+    source = stack.enter_context(local_devices(choice, home(), notes.append))
+    inventory = stack.enter_context(Inventory(source, choice.settings, home() / "profiles"))
     slot = f"pytest {config.invocation_params.dir}"
     for device in inventory.devices():
         try:
@@ -60,7 +59,9 @@ def _hold_ready(config: pytest.Config, stack: ExitStack) -> tuple[list[DeviceHan
         except UnavailableError as error:
             notes.append(str(error))
         else:
-            handles.append(DeviceHandle(name=device.name, link=held.link, facts=held.facts, slot=slot))
+            handles.append(
+                DeviceHandle(name=device.name, link=sendable(held.link), facts=held.facts, slot=slot)
+            )
     if not handles:
         raise UnavailableError("\n".join(["no device is ready.", *notes]))
     return handles, notes

@@ -5,11 +5,10 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from device_agent.adb.link import Link
 from device_agent.errors import DisconnectedError
 from device_agent.execution.runner import Events, Target, cut_off
 from device_agent.health.recovery import sweep
-from device_agent.plugin.messages import DeviceHandle, Opening, Turn
+from device_agent.plugin.messages import DeviceHandle, Opening, Turn, sendable
 from device_agent.plugin.process import PytestProcess, start_pytest
 from jobs.causes import signal_name
 from jobs.log import with_evidence
@@ -33,10 +32,9 @@ class PytestRunner:
         self._programs, self._filter = programs, work.filter
         self._timeout_s = programs.invocation.timeout_s
         self._outside_timeout_s = max(self._timeout_s, MIN_OUTSIDE_TIMEOUT_S)
-        assert isinstance(target.link, Link)
         handle = DeviceHandle(
             name=target.name,
-            link=target.link,
+            link=sendable(target.link),
             facts=target.facts,
             slot=work.payload.slot,
             storage_limit_bytes=target.storage_limit_bytes,

@@ -1,6 +1,5 @@
 """One virtual device: a disk, and an adbd that a relay offers on a unix socket."""
 
-import itertools
 import os
 import socket
 import subprocess
@@ -11,13 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from filelock import FileLock, Timeout
-
 from device_agent.programs import drivers, locate
+from device_agent.virtual.disks import free_disk
 from device_agent.virtual.image import Image, make_image, make_tools
 from device_agent.virtual.sandbox import mounts, sandboxed
 from device_agent.virtual.service import Service
-from jobs.errors import ToolError
 from jobs.home import plainly_named
 from jobs.processes import tethered
 
@@ -44,6 +41,7 @@ class VirtualDevice:
     name: str
     disk: Path  # What the device sees as /data/local/tmp.
     service: Service  # Killing it cuts the power, until the rack starts it again.
+    driver_environment: dict[str, str]
 
     @property
     def socket(self) -> str:
@@ -63,34 +61,20 @@ def booted(
     chosen = [drivers.driver(name) for name in request]
     make_tools(scratch)
     images = [make_image(driver, scratch, overlay) for driver in chosen]
-    disks = (home if sandbox else plainly_named(home)).absolute() / "virtual"  # A bare device sees the path.
+    home = home if sandbox else plainly_named(home)  # A bare device sees the path.
     with ExitStack() as stack:
         devices = []
         for image in images:
             for _ in range(request[image.driver]):
-                disk = stack.enter_context(_free_disk(disks, image.driver))
+                disk = stack.enter_context(free_disk(home, image.driver))
                 (scratch / disk.name).mkdir()
                 launch = partial(_launch, image, disk, scratch / disk.name, sandbox)
                 service = stack.enter_context(Service(disk.name, scratch, launch))
-                devices.append(VirtualDevice(name=disk.name, disk=disk, service=service))
+                vulkan = image.host_environment
+                devices.append(
+                    VirtualDevice(name=disk.name, disk=disk, service=service, driver_environment=vulkan)
+                )
         yield devices
-
-
-@contextmanager
-def _free_disk(folder: Path, driver: str) -> Iterator[Path]:
-    """Hold the lowest-numbered disk that no other device has."""
-    for number in itertools.count(1):
-        disk = folder / f"{driver}-{number}"
-        try:
-            disk.mkdir(parents=True, exist_ok=True)
-            held = FileLock(f"{disk}.lock", thread_local=False).acquire(blocking=False)
-        except Timeout:
-            continue
-        except OSError as error:
-            raise ToolError(f"Cannot make a virtual device's disk ({error}); check TESTRACK_HOME.") from error
-        with held:
-            yield disk
-        return
 
 
 def _launch(

@@ -10,7 +10,7 @@ from device_agent.programs import locate
 from device_agent.virtual.device import RELAY_BUFFER_BYTES, booted
 from device_agent.virtual.sandbox import require_sandbox
 from device_agent.virtual.service import BOOT_POLL_S, WATCH_POLL_S, Service
-from jobs.errors import InputError
+from jobs.errors import InputError, ToolError
 from jobs.processes import scratch_folder, tethered
 
 # Outside the ports on which an adb server looks for emulators.
@@ -24,7 +24,10 @@ def serve_host(
     family, host, port = _free_address(listen)
     kind, bind = ("TCP6", f"[{host}]") if family == socket.AF_INET6 else ("TCP4", host)
     if sandbox:
-        require_sandbox()
+        try:
+            require_sandbox()
+        except ToolError as error:
+            raise ToolError(f"{error} --no-sandbox runs adbd bare, open to the network.") from None
     with (
         scratch_folder() as scratch,
         booted({driver.strip().lower(): 1}, home, scratch, sandbox=sandbox) as (device,),

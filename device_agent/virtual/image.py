@@ -23,6 +23,16 @@ class Image:
     path: list[Path]
     environment: dict[str, str]
     mounts: list[str]
+    host_environment: dict[str, str]
+
+
+def host_environment(driver: Driver, folder: Path) -> dict[str, str]:
+    """What makes a plain process on this host load Vulkan with `driver` alone, while `folder` lasts."""
+    environment = drivers.direct_environment(driver)
+    folders = [os.environ.get("LD_LIBRARY_PATH"), environment.pop("LD_LIBRARY_PATH", None)]
+    if libraries := os.pathsep.join(filter(None, folders)):
+        environment["LD_LIBRARY_PATH"] = libraries
+    return environment | _choosing(driver, folder)
 
 
 def make_tools(folder: Path) -> None:
@@ -40,20 +50,15 @@ def make_tools(folder: Path) -> None:
 
 def make_image(driver: Driver, folder: Path, overlay: Path | None) -> Image:
     """The image for `driver`, in a folder that `make_tools` has filled."""
-    manifest = folder / f"{driver.name}.json"
-    manifest.write_text(driver.manifest())
     path = [*([overlay.absolute()] if overlay else []), folder / "bin"]
     libraries = locate.library_folders()
-    # The loader reads VK_DRIVER_FILES since 1.3.207, and before that only the other.
-    environment = {"VK_DRIVER_FILES": str(manifest), "VK_ICD_FILENAMES": str(manifest)}
+    environment = _choosing(driver, folder)
     files = [locate.binary(name) for name in ("adbd", "mksh", "socat", "toybox", "vulkaninfo")]
-    files += [manifest, *path, *([driver.library] if driver.library.is_absolute() else [])]
+    files += [Path(each) for value in environment.values() for each in value.split(os.pathsep)]
+    files += [*path, *([driver.library] if driver.library.is_absolute() else [])]
     nodes = []
     if driver.name not in drivers.SOFTWARE:
         libraries += _driver_folders(driver.library)
-        if vendors := os.environ.get(_EGL_VENDORS):
-            environment[_EGL_VENDORS] = vendors
-            files += map(Path, vendors.split(os.pathsep))
         files += map(Path, _GPU_DATA)
         nodes = [node for pattern in _GPU_NODES for node in Path("/dev").glob(pattern)]
     environment["LD_LIBRARY_PATH"] = os.pathsep.join(map(str, libraries))
@@ -61,6 +66,7 @@ def make_image(driver: Driver, folder: Path, overlay: Path | None) -> Image:
         driver=driver.name,
         path=path,
         environment=environment,
+        host_environment=host_environment(driver, folder),
         mounts=[
             *mounts("--ro-bind-try", [*libraries, *files]),
             *mounts("--dev-bind", nodes),
@@ -69,6 +75,17 @@ def make_image(driver: Driver, folder: Path, overlay: Path | None) -> Image:
             *("--ro-bind", str(folder / "group"), "/etc/group"),
         ],
     )
+
+
+def _choosing(driver: Driver, folder: Path) -> dict[str, str]:
+    """The variables that name the driver's manifests."""
+    manifest = folder / f"{driver.name}.json"
+    manifest.write_text(driver.manifest())
+    # The loader reads VK_DRIVER_FILES since 1.3.207, and before that only the other.
+    environment = {"VK_DRIVER_FILES": str(manifest), "VK_ICD_FILENAMES": str(manifest)}
+    if driver.name not in drivers.SOFTWARE and (vendors := os.environ.get(_EGL_VENDORS)):
+        environment[_EGL_VENDORS] = vendors
+    return environment
 
 
 def _driver_folders(library: Path) -> list[Path]:

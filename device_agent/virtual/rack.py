@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from device_agent.adb.link import Link
 from device_agent.virtual.adb_server import AdbServer, adb_server
 from device_agent.virtual.device import VirtualDevice, booted
 from device_agent.virtual.sandbox import require_sandbox
@@ -27,23 +28,26 @@ class VirtualRack:
     def adb_port(self) -> int:
         return self.server.port
 
+    @property
+    def links(self) -> dict[str, Link]:
+        return {each.name: Link(self.adb_port, each.serial, each.driver_environment) for each in self.devices}
+
 
 @contextmanager
 def virtual_devices(
-    request: Mapping[str, int], home: Path, *, sandbox: bool = True, overlay: Path | None = None
+    request: Mapping[str, int], home: Path, *, overlay: Path | None = None
 ) -> Iterator[VirtualRack]:
     """Yield once all the requested devices are online. `overlay` is a folder put first on their PATH."""
     with (
         scratch_folder() as scratch,
         adb_server(scratch) as server,
-        booted(request, home, scratch, sandbox=sandbox, overlay=overlay) as devices,
+        booted(request, home, scratch, sandbox=True, overlay=overlay) as devices,
     ):
         rack = VirtualRack(server=server, devices=devices)
         try:
             _await_boot(rack)
         except ToolError:
-            if sandbox:
-                require_sandbox()
+            require_sandbox()
             raise
         stop = threading.Event()
         supervisor = threading.Thread(target=_supervise, args=(rack, stop), name="virtual-rack", daemon=True)

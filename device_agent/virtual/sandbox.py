@@ -61,6 +61,5 @@ def require_sandbox() -> None:
     if process.returncode:
         raise ToolError(
             f"No sandbox can be made here for a virtual device ({errors.decode(errors='replace').strip()}). "
-            "It needs user namespaces, which containers deny by default. "
-            "Allow them, or pass --no-sandbox to run adbd bare, open to the network."
+            "It needs user namespaces, which containers deny by default."
         )

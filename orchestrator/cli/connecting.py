@@ -34,15 +34,19 @@ class Farm:
     no_sandbox: bool = False
     config: Path | None = None
     """A farm's settings, of which this machine's devices take those of `agent`."""
+    direct: bool = False
 
     def __post_init__(self) -> None:
-        if self.server and (self.virtual is not None or self.no_sandbox):
-            raise InputError("--server uses the farm's devices; leave out --virtual and --no-sandbox")
+        if self.server and (self.virtual is not None or self.no_sandbox or self.direct):
+            raise InputError(
+                "--server uses the farm's devices; leave out --virtual, --direct and --no-sandbox"
+            )
 
     def flags(self) -> list[str]:
         given = {"--server": self.server, "--virtual": self.virtual, "--config": self.config}
         words = [word for flag, value in given.items() if value for word in (flag, str(value))]
-        return [*words, "--no-sandbox"] if self.no_sandbox else words
+        switches = {"--no-sandbox": self.no_sandbox, "--direct": self.direct}
+        return [*words, *(flag for flag, is_on in switches.items() if is_on)]
 
     @contextmanager
     def opened(self) -> Iterator[Client]:
@@ -67,7 +71,12 @@ class Farm:
     def _choice(self, *, fall_back: bool) -> "DeviceChoice":
         from device_agent.local_devices import DeviceChoice
 
-        choice = DeviceChoice(self.virtual, not self.no_sandbox, fall_back)
+        choice = DeviceChoice(
+            virtual=self.virtual,
+            attached=not self.direct,
+            direct=self.direct or self.no_sandbox,
+            fall_back=fall_back,
+        )
         if not self.config:
             return choice
         from orchestrator.cli.settings import load_settings

@@ -10,7 +10,7 @@ from device_agent.health import claim
 from jobs.devices import Device, Facts, Health
 from jobs.errors import InputError
 from orchestrator.cli.connecting import Farm, remote
-from orchestrator.cli.options import AsJson, Config, NoSandbox, Server, Virtual
+from orchestrator.cli.options import AsJson, Config, Direct, NoSandbox, Server, Virtual
 from orchestrator.messages.devices import FarmDevice
 
 app = Typer()
@@ -26,13 +26,14 @@ def devices(
     virtual: Virtual = None,
     server: Server = None,
     as_json: AsJson = False,
+    direct: Direct = False,
     no_sandbox: NoSandbox = False,
     config: Config = None,
 ) -> None:
     """Show each device, its health, and why it is unusable if it is."""
     if context.invoked_subcommand:
         return
-    found = Farm(server, virtual, no_sandbox, config).devices(fall_back=False)
+    found = Farm(server, virtual, no_sandbox, config, direct).devices(fall_back=False)
     if as_json:
         print(json.dumps([device.model_dump(mode="json") for device in found], indent=2))
     else:

@@ -12,7 +12,7 @@ from jobs.spec.loading import LoadedJob, load_job
 from orchestrator.cli import sources
 from orchestrator.cli.connecting import Farm
 from orchestrator.cli.following import submit_and_follow
-from orchestrator.cli.options import DEFAULT_OUT, Config, JobFile, NoSandbox, Out, Suites, Virtual
+from orchestrator.cli.options import DEFAULT_OUT, Config, Direct, JobFile, NoSandbox, Out, Suites, Virtual
 from orchestrator.cli.picks import picks_of
 from orchestrator.cli.working_tree import ignored_inputs, source_of
 from orchestrator.messages.answers import BisectionAnswer, BisectionEnding
@@ -36,12 +36,13 @@ def prove(
     suite: Suites = None,
     virtual: Virtual = None,
     out: Out = DEFAULT_OUT,
+    direct: Direct = False,
     no_sandbox: NoSandbox = False,
     config: Config = None,
 ) -> None:
     """Show that a test fails without the working tree's fix, and passes with it."""
     loaded = load_job(job, suite or ())
-    farm = Farm(virtual=virtual, no_sandbox=no_sandbox, config=config)
+    farm = Farm(virtual=virtual, no_sandbox=no_sandbox, config=config, direct=direct)
     proof = Proof(base=sources.merge_base(loaded, base), keep=tuple(keep or ()))
     report = _inquire(loaded, None, proof, suite or [], test, farm, out)
     raise Exit(report.status.exit_status)
@@ -55,12 +56,13 @@ def bisect(
     suite: Suites = None,
     virtual: Virtual = None,
     out: Out = DEFAULT_OUT,
+    direct: Direct = False,
     no_sandbox: NoSandbox = False,
     config: Config = None,
 ) -> None:
     """Find the first commit at which a test fails, and print its hash last."""
     loaded = load_job(job, suite or ())
-    farm = Farm(virtual=virtual, no_sandbox=no_sandbox, config=config)
+    farm = Farm(virtual=virtual, no_sandbox=no_sandbox, config=config, direct=direct)
     older, source = sources.span(loaded, good, bad)
     answer = _inquire(loaded, source, Bisection(good=older), suite or [], test, farm, out).answer
     if isinstance(answer, BisectionAnswer) and answer.first_bad:

@@ -6,7 +6,7 @@ from typer import Exit, Option
 
 from jobs.errors import ToolError
 from jobs.home import home
-from orchestrator.cli.options import NoSandbox, say
+from orchestrator.cli.options import say
 
 
 def setup() -> None:
@@ -33,7 +33,9 @@ def host(
     listen: Annotated[
         str, Option(metavar="HOST:PORT", help="Whoever reaches it gets a shell.")
     ] = "127.0.0.1:15555",
-    no_sandbox: NoSandbox = False,
+    no_sandbox: Annotated[
+        bool, Option("--no-sandbox", help="Run adbd bare, which opens a shell on the network.")
+    ] = False,
 ) -> None:
     """Offer this machine's Vulkan driver as a device, for an agent to connect to."""
     from device_agent.virtual.device import BARE_WARNING

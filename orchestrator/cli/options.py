@@ -10,9 +10,10 @@ JobFile = Annotated[Path, Argument(metavar="JOB", help="The job file.", show_def
 Virtual = Annotated[
     str | None, Option(metavar="DRIVER=N,...", help="Use only these virtual devices, such as swiftshader=2.")
 ]
-NoSandbox = Annotated[
-    bool, Option("--no-sandbox", help="Run virtual devices bare, which opens a shell on the network.")
+Direct = Annotated[
+    bool, Option("--direct", help="Use virtual devices that are plain processes on this host, without adb.")
 ]
+NoSandbox = Annotated[bool, Option("--no-sandbox", help="As --direct, but attached devices come first.")]
 Server = Annotated[str | None, Option(metavar="URL", help="Use this farm. The token is in TESTRACK_TOKEN.")]
 FarmUrl = Annotated[
     str, Option(metavar="URL", envvar="TESTRACK_URL", help="The farm. The token is in TESTRACK_TOKEN.")

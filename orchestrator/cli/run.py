@@ -10,7 +10,7 @@ from jobs.errors import InputError
 from orchestrator.cli.connecting import Farm
 from orchestrator.cli.dry_run import explain
 from orchestrator.cli.following import submit_and_follow
-from orchestrator.cli.options import DEFAULT_OUT, Config, NoSandbox, Out, Server, Suites, Virtual
+from orchestrator.cli.options import DEFAULT_OUT, Config, Direct, NoSandbox, Out, Server, Suites, Virtual
 from orchestrator.cli.picks import picks_of
 from orchestrator.cli.projects import job_at
 from orchestrator.cli.sources import against_base
@@ -43,12 +43,13 @@ def run(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show what would be built, and on which devices.")
     ] = False,
+    direct: Direct = False,
     no_sandbox: NoSandbox = False,
     config: Config = None,
 ) -> None:
     """Build a job, run its suites, and write the results."""
     loaded = job_at(job, suite or ())
-    farm = Farm(server, virtual, no_sandbox, config)
+    farm = Farm(server, virtual, no_sandbox, config, direct)
     picks = picks_of(loaded, suite or [], test or [])
     inquiry = None if base is None else against_base(loaded, base)
     if dry_run:

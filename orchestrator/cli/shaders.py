@@ -16,7 +16,7 @@ from jobs.vulkan.profile import Profile, load_profile
 from jobs.vulkan.spirv import Needs, read_modules, spv_files
 from jobs.vulkan.support import Support
 from orchestrator.cli.connecting import Farm
-from orchestrator.cli.options import AsJson, Config, NoSandbox, Server, Virtual
+from orchestrator.cli.options import AsJson, Config, Direct, NoSandbox, Server, Virtual
 from orchestrator.reports.wording import plural
 
 _CELLS = {Support.SUPPORTED: "yes", Support.UNSUPPORTED: "NO", Support.UNKNOWN: "unknown"}
@@ -35,6 +35,7 @@ def shaders(
     virtual: Virtual = None,
     server: Server = None,
     as_json: AsJson = False,
+    direct: Direct = False,
     no_sandbox: NoSandbox = False,
     config: Config = None,
 ) -> None:
@@ -43,7 +44,9 @@ def shaders(
         raise InputError(f"there is no SPIR-V module in {', '.join(map(str, paths))}")
     profiles = _saved(profile or [])
     if virtual or server or not profiles:
-        profiles |= _one_of_each_kind(Farm(server, virtual, no_sandbox, config).devices(fall_back=True))
+        profiles |= _one_of_each_kind(
+            Farm(server, virtual, no_sandbox, config, direct).devices(fall_back=True)
+        )
     if not profiles:
         raise ToolError(
             "no device could be probed; `testrack devices` says why. Or give --profile or --virtual"

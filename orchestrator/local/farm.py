@@ -34,7 +34,7 @@ _STOP_S = 5
 def local_farm(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> Iterator[Client]:
     with ExitStack() as stack:
         enter = stack.enter_context
-        found = enter(local_devices(choice, home, say))
+        source = enter(local_devices(choice, home, say))
         broker = enter(closing(Broker(enter(private_redis()))))
         store = enter(scoped_store(home))
         enter(pausing_between_writes(store))
@@ -49,7 +49,7 @@ def local_farm(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> 
         builder = Builder(_NAME, connection, workshop, slots=_BUILDS_AT_ONCE)
         agent = Agent(_NAME, connection, client.blobs, choice.settings, allow_pytest=True)
         enter(broker.consuming({("builder", _NAME): builder.serve, ("agent", _NAME): agent.serve}))
-        for device in enter(agent.following(found.port, home, found.names)).devices():
+        for device in enter(agent.following(source, home)).devices():
             if device.health.state is not State.READY:
                 say(f"{device.name} is {device.health.state}: {device.health.reason}")
         enter(reconciler.running())

@@ -9,6 +9,7 @@ from device_agent.adb.link import Link
 from device_agent.batch import execute
 from device_agent.deploy.transfer import deploy
 from device_agent.execution.runner import Target
+from device_agent.virtual.direct import direct_devices
 from jobs.blobs import BlobStore
 from jobs.bundle import Bundle, File
 from jobs.devices import Facts
@@ -19,18 +20,32 @@ from tests.end_to_end.desk import SCRIPTED_GTEST
 STORAGE_LIMIT_BYTES = 1 << 30
 
 
+@pytest.fixture(scope="session")
+def direct(tmp_path_factory):
+    """The link of a SwiftShader device without adb."""
+    with direct_devices({"swiftshader": 1}, tmp_path_factory.mktemp("direct")) as links:
+        yield links["swiftshader-1"]
+
+
+@pytest.fixture(params=["adb", "direct"])
+def transport(request):
+    if request.param == "direct":
+        return request.getfixturevalue("direct")
+    return request.getfixturevalue("swiftshader").links["swiftshader-1"]
+
+
 @pytest.fixture
 def make_target(swiftshader, tmp_path):
     """Deploys files, given as bytes or paths, into a new folder. Keywords replace the target's fields."""
 
-    def make(files=None, *, rack=swiftshader, **fields):
+    def make(files=None, *, rack=swiftshader, link=None, **fields):
         blobs = BlobStore(tmp_path / "blobs")
         stored = {}
         for name, content in (files or {}).items():
             data = content.read_bytes() if isinstance(content, Path) else content
             stored[name] = File(sha256=blobs.put([data]), size=len(data), executable=True)
         payload = Payload(slot=uuid.uuid4().hex, bundle=blobs.put_bundle(Bundle(files=stored)), paths=(".",))
-        link = Link(rack.adb_port, rack.devices[0].serial)
+        link = link or Link(rack.adb_port, rack.devices[0].serial)
         deployed = deploy(link, payload, blobs, limit_bytes=STORAGE_LIMIT_BYTES)
         defaults = {
             "facts": Facts(platform="linux-x86_64", abis=("x86_64",)),

@@ -1,7 +1,8 @@
-import os
+"""What is particular to adb. What all transports share is in ../test_transports.py."""
+
 import socket
-import uuid
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 
@@ -10,39 +11,16 @@ from device_agent.adb.shell import Kind, Packet
 from device_agent.errors import (
     CommandError,
     DisconnectedError,
-    FileTooLargeError,
-    MissingFileError,
-    TransferError,
 )
-from device_agent.transport import Completed, Upload
+from device_agent.execution.process import start
 from device_agent.virtual.rack import virtual_devices
+from tests.device_agent.execution.test_process import alive, run
 from tests.device_agent.virtual.probing import eventually
 
 
 @pytest.fixture
 def link(swiftshader):
     return Link(swiftshader.adb_port, swiftshader.devices[0].serial)
-
-
-@pytest.fixture
-def folder(link):
-    path = f"{link.root}/{uuid.uuid4().hex}"
-    yield path
-    link.run(f"rm -rf {path}")
-
-
-def test_a_script_gives_its_status_and_both_streams(link):
-    assert link.run("echo out; echo err >&2; exit 3") == Completed(3, b"out\n", b"err\n")
-    assert link.run("kill -SEGV $$").status == 139
-
-
-def test_input_larger_than_every_buffer_comes_back_unchanged(link):
-    data = os.urandom(20 << 20)
-    assert link.run("cat", stdin=data).stdout == data
-
-
-def test_a_script_may_end_without_reading_its_input(link):
-    assert link.run("exit 4", stdin=bytes(4 << 20)).status == 4
 
 
 def test_a_shell_streams_and_a_quiet_one_reads_as_none(link):
@@ -54,37 +32,29 @@ def test_a_shell_streams_and_a_quiet_one_reads_as_none(link):
         assert shell.read(30).status == 5
 
 
-def test_scripts_are_bounded_in_time_length_and_output(link):
-    with pytest.raises(DisconnectedError, match="did not end within"):
-        link.run("exec sleep 30", timeout_s=0.05)
+def test_a_script_past_the_limit_is_refused(link):
     with pytest.raises(CommandError, match="past adb's limit"):
         link.run("#" * 70_000)
-    with pytest.raises(CommandError, match="printed more than"):
-        link.run("exec cat /dev/zero")
 
 
-def test_many_files_go_in_one_push_and_come_back(link, folder):
-    contents = {f"{folder}/a,b/{index}": os.urandom(index * 211) for index in range(400)}
-    link.push([Upload(path, content, executable=True, mtime=1234) for path, content in contents.items()])
-    for path in list(contents)[::57]:
-        assert b"".join(link.pull(path, 1 << 20)) == contents[path]
-    assert link.run(f"cd {folder}/a,b; [ -x 399 ] && stat -c %Y 399").stdout == b"1234\n"
+def test_gtest_settings_of_the_device_are_cleared(make_target):
+    class Preset(Link):
+        def shell(self, script):
+            return super().shell(f"export GTEST_SHARD_INDEX=1 GTEST_FILTER='a b' OTHER=kept; {script}")
+
+    target = make_target()
+    target = replace(target, link=Preset(target.link.port, target.link.serial))
+    output, _ = run(target, ["sh", "-c", "echo $GTEST_SHARD_INDEX $GTEST_FILTER $OTHER"])
+    assert output == b"kept\n"
 
 
-def test_a_failed_push_names_the_file_and_is_no_disconnect(link, folder):
-    uploads = [Upload(f"{folder}/{index}", bytes(1 << 16)) for index in range(300)]
-    uploads.insert(5, Upload("/proc/nowhere", b"x"))
-    with pytest.raises(TransferError, match="/proc/nowhere"):
-        link.push(uploads)
-
-
-def test_a_pull_refuses_what_is_missing_or_too_large(link, folder):
-    link.push([Upload(f"{folder}/file", bytes(11))])
-    with pytest.raises(FileTooLargeError):
-        list(link.pull(f"{folder}/file", 10))
-    for path in (folder, f"{folder}/absent"):
-        with pytest.raises(MissingFileError):
-            list(link.pull(path, 10))
+def test_a_lost_connection_ends_the_program(make_target):
+    target = make_target()
+    with start(target, ["sh", "-c", "trap '' HUP; echo $$; sleep 99"], {}, timeout_s=99) as process:
+        pid = next(filter(None, process.output()))
+        assert pid.strip() in target.link.run(f"cat {target.link.root}/run/*/pgid").stdout.split()
+        process._running._shell._connection.conn.shutdown(socket.SHUT_RDWR)
+        eventually(lambda: not alive(target, pid), timeout_s=30)
 
 
 def is_reachable(link):

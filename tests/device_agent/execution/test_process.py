@@ -1,17 +1,19 @@
-import socket
 import time
-from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
-from device_agent.adb.link import Link
 from device_agent.execution import process as processes
 from device_agent.execution.process import start
 from jobs.errors import StoppedError
-from jobs.frameworks.framework import REPORT
+from jobs.frameworks.framework import REPORT, STDOUT
 from jobs.wire.work import Order
-from tests.device_agent.virtual.probing import eventually
+
+
+@pytest.fixture
+def make_target(make_target, transport):
+    return partial(make_target, link=transport)
 
 
 def run(target, argv, env=None, timeout_s=30, **options):
@@ -26,18 +28,20 @@ def alive(target, pid):
 
 def test_arguments_and_environment_of_any_content_arrive_intact(make_target):
     words = ["a b", "'\"", "$HOME `id`", "<|x|>", "\\n\n", "", "*", "μs {}", "x" * 100_000]
-    script = 'for word in "$ODD" "$@"; do print -rn -- "$word|"; done'
+    script = 'for word in "$ODD" "$@"; do printf "%s|" "$word"; done'
     output, process = run(make_target(), ["sh", "-c", script, "sh", *words], {"ODD": "it's $x"})
     assert output.decode() == "|".join(["it's $x", *words, ""])
     assert process.status == 0
 
 
 def test_streams_are_merged_in_order_and_stdin_is_empty(make_target):
-    output, process = run(make_target(), ["sh", "-c", r"echo $$; echo two >&2; cat; print -n '\036'; exit 3"])
+    output, process = run(make_target(), ["sh", "-c", r"echo $$; echo two >&2; cat; printf '\036'; exit 3"])
     assert (output, process.status) == (b"%d\ntwo\n\x1e" % process.pid, 3)
 
 
-@pytest.mark.parametrize(("signal", "status"), [("SEGV $$", 139), ("INT $$", 130), ("TERM 0", 143)])
+@pytest.mark.parametrize(
+    ("signal", "status"), [("SEGV $$", 139), ("INT $$", 130), ("TERM 0", 143), ("KILL 0", 137)]
+)
 def test_a_signal_is_told_by_the_status(make_target, signal, status):
     output, process = run(make_target(), ["sh", "-c", f"kill -{signal}; sleep 5"])
     assert (output, process.status) == (b"", status)
@@ -47,18 +51,7 @@ def test_the_program_finds_libraries_beside_it_after_the_suites_and_the_devices(
     target = make_target({"my bin/tool": b"#!/bin/sh\necho $LD_LIBRARY_PATH"})
     output, _ = run(target, ["my bin/tool"], {"LD_LIBRARY_PATH": "lib"})
     own = target.link.run("printf %s $LD_LIBRARY_PATH").text
-    assert output.decode() == f"lib:{own}:{target.folder}/my bin\n"
-
-
-def test_gtest_settings_of_the_device_are_cleared(make_target):
-    class Preset(Link):
-        def shell(self, script):
-            return super().shell(f"export GTEST_SHARD_INDEX=1 GTEST_FILTER='a b' OTHER=kept; {script}")
-
-    target = make_target()
-    target = replace(target, link=Preset(target.link.port, target.link.serial))
-    output, _ = run(target, ["sh", "-c", "echo $GTEST_SHARD_INDEX $GTEST_FILTER $OTHER"])
-    assert output == b"kept\n"
+    assert output.decode() == ":".join(filter(None, ["lib", own, f"{target.folder}/my bin\n"]))
 
 
 def test_children_end_with_the_program_even_outside_its_group(make_target):
@@ -92,18 +85,9 @@ def test_the_order_to_stop_ends_a_silent_program(make_target):
         start(target, ["sh", "-c", "echo $$; sleep 99"], {}, timeout_s=99) as process,
     ):
         for pid in filter(None, process.output()):
-            groups = target.link.run(f"cat {target.link.root}/run/*/pgid").stdout.split()
-            assert groups.count(pid.strip()) == 1
+            assert alive(target, pid)
             orders.append(Order.STOP)
     assert not alive(target, pid)
-
-
-def test_a_lost_connection_ends_the_program(make_target):
-    target = make_target()
-    with start(target, ["sh", "-c", "trap '' HUP; echo $$; sleep 99"], {}, timeout_s=99) as process:
-        pid = next(filter(None, process.output()))
-        process._running._shell._connection.conn.shutdown(socket.SHUT_RDWR)
-        eventually(lambda: not alive(target, pid), timeout_s=30)
 
 
 def test_the_report_is_read_from_scratch_which_then_goes(make_target):
@@ -119,7 +103,7 @@ def test_the_report_is_read_from_scratch_which_then_goes(make_target):
         (["sh", "-c", "exit 139"], 139, True, True),
         (["sh", "-c", "kill -SEGV $$"], 139, True, False),
         (["sh", "-c", "exit 127"], 127, True, True),
-        (["python3"], 127, False, False),
+        (["absent"], 127, False, False),
     ],
 )
 def test_an_exit_is_told_from_a_signal_and_from_no_start(make_target, argv, status, has_started, has_exited):
@@ -134,3 +118,20 @@ def test_a_pause_of_our_own_does_not_use_up_the_timeout(make_target, monkeypatch
         monkeypatch.setattr(processes, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 3600))
         assert b"".join(output) == b"two\n"
     assert (process.status, process.duration_s < 60) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("content", "output", "has_exited"),
+    [(b"echo no first line", b"no first line\n", True), (b"#!/absent/python\n", b"No such file", False)],
+)
+def test_a_script_needs_no_interpreter_but_the_one_it_names(make_target, content, output, has_exited):
+    printed, process = run(make_target({"s": content}), ["./s"])
+    assert (output in printed, process.has_exited) == (True, has_exited)
+
+
+def test_a_program_gets_its_folder_loses_what_is_unset_and_can_open_its_output(make_target):
+    target = make_target({"sub/file": b""})
+    argv = ["sh", "-c", 'echo "$PWD ${VK_DRIVER_FILES-gone}" >"$0"', STDOUT]
+    output, _ = run(target, argv, folder="sub", unset=["VK_DRIVER_FILES"])
+    assert output.decode() == f"{target.folder}/sub gone\n"
+    assert not run(target, ["sh", "-c", ":"], folder="absent")[1].has_started

@@ -2,7 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from device_agent.health.inventory import Inventory
+from device_agent.adb.link import Link
+from device_agent.health.inventory import Inventory, Source
 from device_agent.health.settings import DeviceSettings
 from tests.device_agent.android import virtual_phone
 from tests.device_agent.virtual.probing import eventually
@@ -12,7 +13,8 @@ class Watched(Inventory):
     """Of one device. `seen` has its health at each change."""
 
     def __init__(self, port, settings, cache, names):
-        super().__init__(port, settings, cache, names=names, on_change=self._note)
+        links = names and {name: Link(port, serial) for serial, name in names.items()}
+        super().__init__(Source(port, links), settings, cache, on_change=self._note)
         self.seen = []
 
     def _note(self):

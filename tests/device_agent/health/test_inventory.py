@@ -8,7 +8,7 @@ import pytest
 from adbutils import AdbClient
 
 from device_agent.adb.connection import ask
-from device_agent.health.inventory import Inventory, survey
+from device_agent.health.inventory import Inventory, Source, survey
 from device_agent.health.monitor import UnavailableError
 from device_agent.health.settings import DeviceSettings
 from device_agent.virtual.adb_server import adb_server
@@ -93,11 +93,11 @@ def test_only_named_devices_are_touched(watch, phone):
 
 def test_a_phone_that_is_in_use_is_taken_when_free(watch, server, address, tmp_path):
     settings = DeviceSettings(connect=address)
-    with Inventory(server.port, settings, tmp_path / "profiles") as first:
+    with Inventory(Source(server.port), settings, tmp_path / "profiles") as first:
         second = watch(server.port)
         assert "in use by another" in second.device.health.reason
         assert second.device.facts == first.devices()[0].facts
-        assert survey(server.port, settings, tmp_path)[0].health.state == State.WAITING
+        assert survey(Source(server.port), settings, tmp_path)[0].health.state == State.WAITING
     second.reaches(State.READY)
 
 
@@ -108,7 +108,9 @@ def test_a_process_that_wants_every_device_gets_none_while_another_does(watch, s
 
 
 def test_a_look_keeps_no_device_from_a_run(watch, server, address, tmp_path):
-    with Inventory(server.port, DeviceSettings(connect=address, check_every="1h"), tmp_path, read_only=True):
+    with Inventory(
+        Source(server.port), DeviceSettings(connect=address, check_every="1h"), tmp_path, read_only=True
+    ):
         watch(server.port).reaches(State.READY)
 
 

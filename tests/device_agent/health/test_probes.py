@@ -4,7 +4,7 @@ import platform
 import pytest
 
 from device_agent.adb.link import Link
-from device_agent.health.inventory import survey
+from device_agent.health.inventory import Source, survey
 from device_agent.health.probe import probe
 from device_agent.health.settings import DeviceSettings
 from device_agent.virtual.rack import virtual_devices
@@ -17,8 +17,9 @@ from tests.device_agent.virtual.probing import eventually
 
 def test_like_linux_devices_have_equal_facts_and_a_warm_probe_is_one_round_trip(tmp_path):
     with virtual_devices({"swiftshader": 2, "lavapipe": 1}, tmp_path) as rack:
-        names = {device.serial: device.name for device in rack.devices}
-        lavapipe, one, two = survey(rack.adb_port, DeviceSettings(), tmp_path / "profiles", names=names)
+        lavapipe, one, two = survey(
+            Source(rack.adb_port, rack.links), DeviceSettings(), tmp_path / "profiles"
+        )
     assert one.facts == two.facts
     assert (one.name, one.health.state) == ("swiftshader-1", State.READY)
     assert (one.facts.platform, one.facts.api) == (f"linux-{platform.machine()}", None)
@@ -26,8 +27,8 @@ def test_like_linux_devices_have_equal_facts_and_a_warm_probe_is_one_round_trip(
     assert one.facts.memory_bytes > 0 < one.health.storage_free_bytes
 
     with virtual_devices({"swiftshader": 1}, tmp_path) as rack, counting(rack.adb_port) as relay:
-        names = {rack.devices[0].serial: "swiftshader-1"}
-        (again,) = survey(relay.port, DeviceSettings(), tmp_path / "profiles", names=names)
+        source = Source(relay.port, {"swiftshader-1": Link(relay.port, rack.devices[0].serial)})
+        (again,) = survey(source, DeviceSettings(), tmp_path / "profiles")
         assert (again.facts, relay.round_trips) == (one.facts, 1)
 
 
@@ -40,7 +41,7 @@ def test_a_new_linux_driver_is_noticed(tmp_path):
         (overlay / "sed").chmod(0o755)
         for update, reports in (("echo 1 >", 1), (":", 1), ("echo 2 >>", 2)):
             Link(rack.adb_port, rack.devices[0].serial).run(f"{update} /data/local/tmp/driver.so")
-            survey(rack.adb_port, DeviceSettings(), tmp_path / "profiles")
+            survey(Source(rack.adb_port), DeviceSettings(), tmp_path / "profiles")
             assert len(list((tmp_path / "profiles").iterdir())) == reports
 
 

@@ -21,14 +21,43 @@ from pathlib import Path
 from device_agent.virtual.rack import virtual_devices
 from tests.device_agent.virtual.probing import shell
 
-with virtual_devices({"swiftshader": 1}, Path(sys.argv[1]), sandbox=sys.argv[2] == "sandbox") as rack:
-    print(shell(rack, sys.argv[3]), flush=True)
+with virtual_devices({"swiftshader": 1}, Path(sys.argv[1])) as rack:
+    print(shell(rack, sys.argv[2]), flush=True)
     sys.stdin.read()
 """
 
+RUN_A_BARE_DEVICE = """
+import sys
+from pathlib import Path
+from device_agent.virtual import adb_server, device, rack
+from jobs.processes import scratch_folder
+from tests.device_agent.virtual.probing import shell
 
-def rack_program(home, mode, command):
-    return [sys.executable, "-c", RUN_A_RACK, home, mode, command]
+with (
+    scratch_folder() as scratch,
+    adb_server.adb_server(scratch) as server,
+    device.booted({"swiftshader": 1}, Path(sys.argv[1]), scratch, sandbox=False) as devices,
+):
+    rack._await_boot(bare := rack.VirtualRack(server=server, devices=devices))
+    print(shell(bare, sys.argv[2]))
+"""
+
+WITHOUT_A_SANDBOX = """
+import sys
+from pathlib import Path
+from device_agent.farm_devices import AgentSettings, farm_devices
+from device_agent.local_devices import DeviceChoice, look
+
+print(look(DeviceChoice(virtual="swiftshader"), Path(sys.argv[1]), print)[0].facts.driver)
+try:
+    farm_devices(None, AgentSettings(virtual="swiftshader"), Path(sys.argv[1])).__enter__()
+except Exception as error:
+    print("agent:", error)
+"""
+
+
+def python(program, *args):
+    return [sys.executable, "-c", program, *args]
 
 
 def run_contained(argv, tmp_path):
@@ -92,7 +121,7 @@ def test_a_dead_adb_server_comes_back_on_its_port(tmp_path):
 def test_nothing_is_left_however_the_run_ends(tmp_path, ending):
     temporary = tmp_path / ("long, temporary " * 8)
     temporary.mkdir()
-    argv = rack_program(tmp_path / "home", "sandbox", "trap '' HUP; sleep 300 >/dev/null 2>&1 & echo started")
+    argv = python(RUN_A_RACK, tmp_path / "home", "trap '' HUP; sleep 300 >/dev/null 2>&1 & echo started")
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(argv, env={**os.environ, "TMPDIR": str(temporary)}, **pipes) as run:
         assert run.stdout.readline() == b"started\n"
@@ -106,14 +135,18 @@ def test_nothing_is_left_however_the_run_ends(tmp_path, ending):
     assert not list(temporary.iterdir())
 
 
-def test_where_no_sandbox_can_be_made_the_error_names_the_flag(tmp_path):
-    run = run_contained(rack_program(tmp_path, "sandbox", "true"), tmp_path)
-    assert "No sandbox can be made here" in run.stderr
-    assert "--no-sandbox" in run.stderr
+def test_where_no_sandbox_can_be_made_a_local_run_goes_direct_and_an_agent_does_not(tmp_path):
+    run = run_contained(python(WITHOUT_A_SANDBOX, tmp_path), tmp_path)
+    local, agent = run.stdout.split("agent:")
+    assert "No sandbox can be made here" in local, run.stderr
+    assert "as plain processes on this host" in local
+    assert local.endswith("swiftshader\n")
+    assert "No sandbox can be made here" in agent
+    assert "direct: true" in agent
 
 
 def test_a_bare_device_works_there_and_says_where_its_disk_is(tmp_path):
     command = """sh -c 'echo $KSH_VERSION' > "$TESTRACK_TMP/note"; vulkaninfo --summary 2>/dev/null"""
-    run = run_contained(rack_program(tmp_path / "a home", "bare", command), tmp_path)
+    run = run_contained(python(RUN_A_BARE_DEVICE, tmp_path / "a home", command), tmp_path)
     assert "SwiftShader" in run.stdout, run.stderr
     assert "MIRBSD KSH" in (tmp_path / "a home/virtual/swiftshader-1/note").read_text()

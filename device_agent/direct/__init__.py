@@ -1,0 +1,1 @@
+"""The direct transport: a device that is plain processes on this host."""
