@@ -1,17 +1,20 @@
-"""`testrack doctor`: what this host has, what it lacks, and how to get that."""
+"""`testrack doctor`: what this host has, what it lacks, and how to get that. It fetches nothing."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
-from device_agent.programs import drivers, locate
-from device_agent.programs.providing import PROGRAM_PACKAGES
+from device_agent.programs import drivers, linking, locate, obstacles, providing
+from device_agent.programs.catalog import FOR_EVERY_RUN, FOR_THE_SANDBOX, PROGRAMS
+from device_agent.programs.drivers import Driver
 from device_agent.virtual.sandbox import require_sandbox
-from jobs.errors import ToolError
+from jobs.errors import InputError, ToolError
+from jobs.processes import scratch_folder
 from jobs.record import Record
 
-_LINK_TIMEOUT_S = 30
+_PROBE_TIMEOUT_S = 60
 _BUILD_TOOL_PACKAGES = {
     "git": "git",
     "cmake": "cmake",
@@ -25,58 +28,114 @@ class Check(Record):
     name: str
     ok: bool
     detail: str  # What was found, or how to get it.
-    required: bool = True  # False for what only some jobs need.
+    required: bool = True  # False for what some runs can do without.
 
 
 def checks() -> list[Check]:
+    programs = {name: _program(name) for name in PROGRAMS}
+    software = [_driver(name, programs["vulkaninfo"].ok) for name in drivers.SOFTWARE]
+    sandbox = _sandbox([name for name in FOR_THE_SANDBOX if not programs[name].ok])
+    found = [*programs.values(), *software, sandbox]
     return [
-        *map(_program, PROGRAM_PACKAGES),
-        *map(_driver, drivers.SOFTWARE),
-        _sandbox(),
+        *found,
         *(_build_tool(name, package) for name, package in _BUILD_TOOL_PACKAGES.items()),
         _ndk(),
+        _transport(found),
     ]
 
 
 def _program(name: str) -> Check:
+    required = name in FOR_EVERY_RUN
+    if not (path := locate.find(name)):
+        is_shared = name in FOR_THE_SANDBOX and obstacles.stands_in_the_way(name)
+        detail = 'See "sandbox" below.' if is_shared else obstacles.explain([name])
+        return Check(name=name, ok=False, detail=detail, required=required)
+    fault = providing.fault(name)
+    return Check(name=name, ok=not fault, detail=_broken(name, fault) or str(path), required=required)
+
+
+def _broken(name: str, fault: str | None) -> str | None:
+    return fault and f"{fault}. A working {obstacles.explain([name])}"
+
+
+def _driver(name: str, can_probe: bool) -> Check:
     try:
-        path, binary = locate.program(name), locate.binary(name)
-    except ToolError as error:
-        return Check(name=name, ok=False, detail=str(error))
-    if lacking := _lacking_libraries(binary):
-        remedy = f"remove {locate.cache()} and run `testrack setup`"
-        return Check(name=name, ok=False, detail=f"{path} lacks {', '.join(lacking)}; {remedy}.")
-    return Check(name=name, ok=True, detail=str(path))
-
-
-def _lacking_libraries(binary: Path) -> list[str]:
-    """An unpacked program relies on system libraries that apt does not know it needs, and may remove."""
-    environment = {"PATH": os.defpath, "LD_LIBRARY_PATH": os.pathsep.join(map(str, locate.library_folders()))}
-    listing = subprocess.run(
-        ["ldd", binary], env=environment, capture_output=True, text=True, timeout=_LINK_TIMEOUT_S
+        driver = drivers.driver(name)
+        if broken := _broken(name, providing.fault(name)):
+            raise ToolError(broken)
+        gpu = f"{_probe(driver)}, " if can_probe else ""
+    except (InputError, ToolError) as error:
+        return Check(name=name, ok=False, detail=str(error), required=isinstance(error, InputError))
+    return Check(
+        name=name, ok=True, detail=f"{gpu}{driver.library}{_runtime_warning(driver)}", required=False
     )
-    return sorted({line.split()[0] for line in listing.stdout.splitlines() if line.endswith("=> not found")})
 
 
-def _driver(name: str) -> Check:
+def _probe(driver: Driver) -> str:
+    """The name of its GPU, as a plain process sees it."""
+    with scratch_folder() as scratch:
+        manifest = scratch / "icd.json"
+        manifest.write_text(driver.manifest())
+        environment = dict.fromkeys(("VK_DRIVER_FILES", "VK_ICD_FILENAMES"), str(manifest))
+        environment |= drivers.direct_environment(driver) | {"XDG_RUNTIME_DIR": str(scratch)}
+        argv = [str(locate.program("vulkaninfo")), "--summary"]
+        try:
+            done = subprocess.run(argv, env=environment, capture_output=True, timeout=_PROBE_TIMEOUT_S)
+            said = (done.stdout + done.stderr).decode(errors="replace")
+        except (OSError, subprocess.TimeoutExpired) as error:
+            said = str(error)
+    if gpu := re.search(r"deviceName\s*= (.*)", said):
+        return gpu[1]
+    is_fetched = driver.library.is_relative_to(locate.cache().resolve())
+    remedy = f"Remove {locate.cache()}, to have it fetched anew" if is_fetched else "Install it again"
+    first_words = said.strip().partition("\n")[0]
+    raise ToolError(f'{driver.library} gives no GPU; vulkaninfo said "{first_words}". {remedy}.')
+
+
+def _runtime_warning(driver: Driver) -> str:
+    """A program that has loaded the host's C++ runtime keeps the driver from loading its own."""
+    file, runtime = driver.file(), linking.find("libstdc++.so.6")
+    if file and runtime and (lacking := linking.lacking(file, locate.library_folders(), loaded=runtime)):
+        return f"\n  {runtime} lacks {', '.join(lacking)} for it, so link tests with -static-libstdc++."
+    return ""
+
+
+def _sandbox(lacking: list[str]) -> Check:
     try:
-        return Check(name=name, ok=True, detail=str(drivers.driver(name).library))
-    except ToolError as error:
-        return Check(name=name, ok=False, detail=str(error))
-
-
-def _sandbox() -> Check:
-    try:
+        if lacking:
+            raise ToolError(obstacles.explain(lacking))
         require_sandbox()
     except ToolError as error:
-        return Check(name="sandbox", ok=False, detail=str(error))
-    return Check(name="sandbox", ok=True, detail="virtual devices can be sandboxed")
+        return Check(name="sandbox", ok=False, detail=str(error), required=False)
+    return Check(name="sandbox", ok=True, detail="virtual devices can be sandboxed", required=False)
+
+
+def _transport(found: list[Check]) -> Check:
+    """How a run that names no driver would reach its virtual device."""
+    working = {check.name for check in found if check.ok}
+    driver = next((name for name in drivers.SOFTWARE if name in working), None)
+    lacking = [name for name in FOR_EVERY_RUN if name not in working] + ([] if driver else ["a driver"])
+    if lacking:
+        return Check(
+            name="transport", ok=False, detail=f"None: a run needs {' and '.join(lacking)}; see above."
+        )
+    unfetched = providing.missing(*FOR_THE_SANDBOX)
+    if "sandbox" in working:
+        way = "over adb, in a sandbox"
+    elif unfetched and not any(map(obstacles.stands_in_the_way, unfetched)):
+        way = "over adb if it can fetch and make the sandbox, and else by --direct"
+    else:
+        way = "by --direct, as plain processes"
+    return Check(name="transport", ok=True, detail=f"A run reaches {driver} {way}.")
 
 
 def _build_tool(name: str, package: str) -> Check:
     path = shutil.which(name)
-    remedy = f"For jobs that build with it: sudo apt-get install {package}"
-    return Check(name=name, ok=bool(path), detail=path or remedy, required=False)
+    has_apt = shutil.which("apt-get", path=os.defpath)
+    way = f"sudo apt-get install {package}" if has_apt else "install it with the system's package manager."
+    return Check(
+        name=name, ok=bool(path), detail=path or f"For jobs that build with it: {way}", required=False
+    )
 
 
 def _ndk() -> Check:

@@ -1,20 +1,31 @@
 """The Vulkan drivers on this host, known by their ICD manifests."""
 
 import json
+import mmap
 import os
 import platform
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from device_agent.programs import locate
+from device_agent.programs import folders, linking, locate, obstacles
+from device_agent.programs.catalog import DRIVERS, SWIFTSHADER_VARIABLE
 from jobs.errors import InputError, ToolError
 
-SOFTWARE = ("swiftshader", "lavapipe")
-MANIFEST_FOLDERS = ("usr/share/vulkan/icd.d", "usr/lib/chromium", "opt/google/chrome")
+SOFTWARE = tuple(DRIVERS)
+SYSTEM = Path("/")
+MANIFEST_FOLDERS = (
+    *("etc/vulkan/icd.d", "usr/local/share/vulkan/icd.d", "usr/share/vulkan/icd.d"),
+    *("usr/lib/chromium", "usr/lib/chromium-browser", "usr/lib64/chromium", "usr/lib64/chromium-browser"),
+    *("opt/google/chrome", "opt/google/chrome-beta", "opt/google/chrome-unstable"),
+    "snap/chromium/current/usr/lib/chromium-browser",
+)
 
-_LOCAL_MANIFEST_FOLDERS = ("etc/vulkan/icd.d", "usr/local/share/vulkan/icd.d")
-_NAMES = {"vk_swiftshader": "swiftshader", "lvp": "lavapipe", "radeon": "radv", "freedreno": "turnip"}
+_NAMES = {"lvp": "lavapipe", "radeon": "radv", "freedreno": "turnip"}
+_SWIFTSHADER_LIBRARY = "libvk_swiftshader.so"
+_SWIFTSHADER_API_VERSION = "1.0.5"  # As in the manifest that comes with it.
+_SWIFTSHADER_GPU = b"SwiftShader Device"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,43 +38,49 @@ class Driver:
         icd = {"library_path": str(self.library), "api_version": self.api_version}
         return json.dumps({"file_format_version": "1.0.0", "ICD": icd})
 
+    def file(self) -> Path | None:
+        """The library, wherever the user's own programs would find it."""
+        if self.library.is_absolute():
+            return self.library if self.library.is_file() else None
+        own = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+        return linking.find(str(self.library), [Path(each).absolute() for each in own if each])
 
-def unpacked_manifests() -> Path:
-    """The folder that gets an unpacked driver's manifest, once its libraries are all whole."""
-    return locate.cache() / "icd.d"
 
+def read_all(places: Sequence[Path], moved_to: Sequence[Path] = ()) -> dict[str, Driver]:
+    """The drivers that these manifests, and folders of them, describe. The first of a name counts.
 
-def read_all(places: list[Path]) -> dict[str, Driver]:
-    """The drivers that these manifests, and folders of them, describe. The first of a name counts."""
+    `moved_to` are the library folders of a package that is not where its manifest says.
+    """
     found: dict[str, Driver] = {}
     for place in places:
-        for manifest in sorted(place.glob("*_icd*.json")) if place.is_dir() else [place]:
-            if driver := _read(manifest):
-                found.setdefault(driver.name, driver)
+        for manifest in sorted(place.glob("*_icd*.json")) if os.path.isdir(place) else [place]:  # noqa: PTH112
+            if (described := _read(manifest, moved_to)) and (named := _confirmed(described)):
+                found.setdefault(named.name, named)
     return found
 
 
 def available() -> dict[str, Driver]:
-    """Every driver that a virtual device can have, by name."""
-    named = os.environ.get("VK_DRIVER_FILES") or os.environ.get("VK_ICD_FILENAMES", "")
+    """Every driver that has a manifest on this host, by name."""
+    named = os.pathsep.join(os.environ.get(each, "") for each in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES"))
     places = [Path(each).absolute() for each in named.split(os.pathsep) if each]
-    places += [Path("/", each) for each in (*_LOCAL_MANIFEST_FOLDERS, *MANIFEST_FOLDERS)]
-    drivers = read_all([*places, unpacked_manifests()])
-    return {
-        name: each
-        for name, each in drivers.items()
-        if not each.library.is_absolute() or each.library.exists()
-    }
+    return read_all([*places, *(SYSTEM / each for each in MANIFEST_FOLDERS), folders.manifests()])
+
+
+def find(name: str) -> Driver | None:
+    """What `driver` gives, or None."""
+    if name == "swiftshader" and (place := os.environ.get(SWIFTSHADER_VARIABLE, "").strip()):
+        return _swiftshader_at(Path(place).expanduser().absolute())
+    return available().get(name)
 
 
 def driver(name: str) -> Driver:
-    drivers = available()
-    if name in drivers:
-        return drivers[name]
+    if found := find(name):
+        return found
     if name in SOFTWARE:
-        raise ToolError(f"The {name} driver is missing; run `testrack setup` to get it.")
+        raise ToolError(obstacles.explain([name]))
+    choices = ", ".join(sorted({*SOFTWARE, *available()}))
     raise InputError(
-        f'This host has no Vulkan driver "{name}". Choose from {", ".join(sorted({*SOFTWARE, *drivers}))}, '
+        f'This host has no Vulkan driver "{name}". Choose from {choices}, '
         "or name the driver's ICD file in VK_DRIVER_FILES."
     )
 
@@ -71,25 +88,59 @@ def driver(name: str) -> Driver:
 def direct_environment(driver: Driver) -> dict[str, str]:
     """What a plain process needs to load Vulkan with `driver`, beyond the variables that name its manifest.
 
-    The folders in LD_LIBRARY_PATH go after the user's own.
+    The folders in LD_LIBRARY_PATH hold only libraries that the host lacks. They go after the user's own.
     """
-    folders = [each for each in locate.library_folders() if any(each.glob("libvulkan*.so*"))]
-    return {"LD_LIBRARY_PATH": os.pathsep.join(map(str, folders))} if folders else {}
+    fetched = [folder for folder in locate.library_folders() if folder.exists()]
+    needed: list[Path] = []
+    if driver.library.is_relative_to(folders.root().resolve()):
+        needed += linking.libraries(driver.library, fetched).values()
+    if any((folder / linking.LOADER).exists() for folder in fetched) and not linking.find(linking.LOADER):
+        needed += filter(None, [linking.find(linking.LOADER, fetched)])
+    used = [folder for folder in fetched if any(library.parent == folder for library in needed)]
+    return {"LD_LIBRARY_PATH": os.pathsep.join(map(str, used))} if used else {}
 
 
-def _read(manifest: Path) -> Driver | None:
+def _swiftshader_at(place: Path) -> Driver:
+    file = place / _SWIFTSHADER_LIBRARY if os.path.isdir(place) else place  # noqa: PTH112
+    if file.suffix.lower() == ".json":
+        described = _read(file)
+    else:
+        described = Driver(name="", library=file.resolve(), api_version=_SWIFTSHADER_API_VERSION)
+    if described and (found := _confirmed(replace(described, name="swiftshader"))):
+        return found
+    raise InputError(
+        f"{SWIFTSHADER_VARIABLE} is {place}, which is not SwiftShader. "
+        f"Set it to {_SWIFTSHADER_LIBRARY}, its folder or its ICD file, or unset it."
+    )
+
+
+def _confirmed(driver: Driver) -> Driver | None:
+    """None if its library is gone, or only pretends to be SwiftShader."""
+    try:
+        if "swiftshader" not in f"{driver.name} {driver.library.name}".lower():
+            return driver if not driver.library.is_absolute() or driver.library.exists() else None
+        if not (file := driver.file()):
+            return None
+        with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            is_genuine = content.find(_SWIFTSHADER_GPU) >= 0
+    except (OSError, ValueError):  # An empty file cannot be mapped.
+        return None
+    return replace(driver, name="swiftshader", library=file) if is_genuine else None
+
+
+def _read(manifest: Path, moved_to: Sequence[Path] = ()) -> Driver | None:
     """As the Vulkan loader does, pass over a manifest that is unreadable or for another architecture."""
     stem, _, architecture = manifest.stem.partition(".")
     if architecture not in ("", platform.machine()):
         return None
     try:
         icd: dict[str, Any] = json.loads(manifest.read_bytes())["ICD"]
-        library, api_version = icd["library_path"], icd["api_version"]
+        path, api_version = icd["library_path"], icd["api_version"]
+        library = (manifest.parent / path).resolve() if "/" in path else Path(path)
     except (OSError, ValueError, LookupError, TypeError):
         return None
+    if moved_to:
+        candidates = [folder.resolve() / library.name for folder in (manifest.parent, *moved_to)]
+        library = next(filter(Path.exists, candidates), candidates[0])
     name = stem.lower().removesuffix("_icd")
-    return Driver(
-        name=_NAMES.get(name, name),
-        library=(manifest.parent / library).resolve() if "/" in library else Path(library),
-        api_version=api_version,
-    )
+    return Driver(name=_NAMES.get(name, name), library=library, api_version=api_version)

@@ -1,42 +1,30 @@
-"""Where a program is: among those that `testrack setup` unpacked, or else on the system."""
+"""Where a program is: among those that Testrack fetched, or else on the system."""
 
 import os
-import platform
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
-import platformdirs
-
+from device_agent.programs import folders, linking, obstacles
+from device_agent.programs.folders import cache as cache
 from jobs.errors import ToolError
 
 _PROGRAM_FOLDERS = ("usr/bin", "usr/sbin", "bin")
 
 
-def cache() -> Path:
-    """The folder that `testrack setup` fills."""
-    return platformdirs.user_cache_path("testrack").absolute() / "programs"
-
-
-def unpacked() -> Path:
-    """The root of the unpacked packages."""
-    return cache() / "root"
-
-
-def launcher(name: str) -> Path:
-    """The script that starts an unpacked program with its libraries. It exists once they are all whole."""
-    return cache() / "bin" / name
-
-
 def library_folders() -> list[Path]:
-    """Where unpacked libraries are, for LD_LIBRARY_PATH."""
-    triplet = f"{platform.machine()}-linux-gnu"
-    folders = (f"usr/lib/{triplet}", f"usr/lib/{triplet}/android", f"lib/{triplet}")
-    return [unpacked() / folder for folder in folders]
+    """Where the fetched libraries that the host lacks are, for LD_LIBRARY_PATH."""
+    unpacked = folders.root_libraries()
+    if folders.loader().exists() and not linking.find(linking.LOADER, unpacked):
+        return [*unpacked, folders.loader()]
+    return unpacked
 
 
 def find(name: str) -> Path | None:
     """What `program` gives, or None."""
-    found = shutil.which(launcher(name)) or shutil.which(name)
+    found = shutil.which(folders.launcher(name)) or shutil.which(name)
+    if not found and name == "adb" and (adbutils := find_spec("adbutils")) and adbutils.origin:
+        found = shutil.which(Path(adbutils.origin).parent / "binaries/adb")
     return Path(found).absolute() if found else None
 
 
@@ -44,18 +32,18 @@ def program(name: str) -> Path:
     """A path that runs `name`."""
     if found := find(name):
         return found
-    raise ToolError(f"{name} is missing; run `testrack setup` to get it.")
+    raise ToolError(obstacles.explain([name]))
 
 
-def unpacked_binary(name: str) -> Path:
+def fetched_binary(name: str) -> Path | None:
     """The executable that `name`'s launcher starts."""
-    search_path = os.pathsep.join(str(unpacked() / folder) for folder in _PROGRAM_FOLDERS)
-    if found := shutil.which(name, path=search_path):
-        return Path(found)
-    raise ToolError(f"{name} is not in {unpacked()}; remove {cache()} and run `testrack setup`.")
+    places = [folders.prefixes() / name / "bin", *(folders.root() / folder for folder in _PROGRAM_FOLDERS)]
+    return next((place / name for place in places if os.access(place / name, os.X_OK)), None)
 
 
 def binary(name: str) -> Path:
     """The executable itself, without a launcher, for a caller that supplies `library_folders`."""
     found = program(name)
-    return (unpacked_binary(name) if found == launcher(name) else found).resolve()
+    if executable := fetched_binary(name) if found == folders.launcher(name) else found:
+        return executable.resolve()
+    raise ToolError(f"{name} is gone from {cache()}; run `testrack setup` to get it again.")

@@ -1,77 +1,132 @@
-"""Getting what the system lacks, into the user's cache folder."""
+"""Getting what the host lacks. Nothing outside the cache changes, and no service starts."""
 
-import os
-import shlex
 import shutil
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
-from filelock import FileLock
-
-from device_agent.programs import apt, drivers, locate
-from jobs.files import write_whole
-from jobs.processes import tethered
-
-PROGRAM_PACKAGES = {
-    "adb": "adb",
-    "adbd": "adbd",
-    "bwrap": "bubblewrap",
-    "mksh": "mksh",
-    "redis-server": "redis-server",
-    "socat": "socat",
-    "toybox": "toybox",
-    "vulkaninfo": "vulkan-tools",  # It brings the Vulkan loader.
-}
-_DRIVER_PACKAGES = {"lavapipe": "mesa-vulkan-drivers", "swiftshader": "chromium-common"}
-_PACKAGES = PROGRAM_PACKAGES | _DRIVER_PACKAGES
-EVERYTHING = tuple(_PACKAGES)
-
-# SwiftShader needs only the C and C++ runtimes; its package's dependencies are the browser's.
-_WITHOUT_DEPENDENCIES = {"chromium-common"}
+from device_agent.programs import apt, conda, drivers, folders, linking, locate, obstacles, publishing
+from device_agent.programs.catalog import CATALOG, DRIVERS, FOR_EVERY_RUN, PROGRAMS
+from device_agent.programs.downloading import Downloads, Say
+from jobs.errors import ToolError
 
 
 def missing(*names: str) -> list[str]:
-    """Those of these programs and drivers that are neither on the system nor unpacked."""
-    lacking = {name for name in names if name in PROGRAM_PACKAGES and not locate.find(name)}
-    if "adbd" in lacking:
-        lacking.add("adb")  # Debian 12's own is too old to connect to a unix socket.
-    return sorted(lacking | ((_DRIVER_PACKAGES.keys() & names) - drivers.available().keys()))
+    """Those that are neither on the system nor in the cache. A hardware driver cannot be provided."""
+    known = [name for name in dict.fromkeys(names) if name in CATALOG]
+    return [name for name in known if not (locate.find(name) if name in PROGRAMS else drivers.find(name))]
 
 
-def provide(*wanted: str, say: Callable[[str], None]) -> None:
-    """Get those that are missing. Nothing outside the cache folder changes, and no service starts."""
-    if not missing(*wanted):
+def provide(*names: str, say: Say) -> None:
+    """Fetch those that are missing, or raise ToolError. If one is known to be out of reach, fetch none."""
+    if not _within_reach(names):
         return
-    locate.cache().mkdir(parents=True, exist_ok=True)
-    with FileLock(locate.cache() / "lock"):
-        if names := missing(*wanted):
-            say(f"Unpacking {', '.join(names)} from Debian into {locate.cache()}")
-            _unpack({_PACKAGES[name] for name in names})
-            for name in names:
-                if name in PROGRAM_PACKAGES:
-                    _publish_program(name)
-                else:
-                    _publish_driver(name)
+    with publishing.turn(say) as downloads:
+        lacking = _within_reach(names)  # Another command may have been at work.
+        _fetch(lacking, downloads, skip_debian=list(filter(obstacles.failed_lately, lacking)))
+    if lacking := missing(*names):
+        raise ToolError(obstacles.explain(lacking))
 
 
-def _unpack(packages: set[str]) -> None:
-    work = locate.cache() / "downloads"
-    shutil.rmtree(work, ignore_errors=True)
-    work.mkdir()
-    with tethered(["true"], scratch=work):
-        alone = packages & _WITHOUT_DEPENDENCIES
-        apt.unpack(sorted(packages - alone), sorted(alone), work, locate.unpacked())
+def set_up(say: Say) -> None:
+    """Try for all that is missing or broken, whatever happened before."""
+    if not (list(filter(obstacles.has_source, wanting())) or _stale_launchers()):
+        return
+    with publishing.turn(say) as downloads:
+        for name in _stale_launchers():
+            if binary := locate.fetched_binary(name):
+                publishing.write_launcher(name, binary)
+            else:
+                folders.launcher(name).unlink()
+        _fetch(list(filter(obstacles.has_source, wanting())), downloads)
+        shutil.rmtree(folders.indexes(), ignore_errors=True)
 
 
-def _publish_program(name: str) -> None:
-    libraries = shlex.quote(os.pathsep.join(map(str, locate.library_folders())))
-    binary = shlex.quote(str(locate.unpacked_binary(name)))
-    write_whole(locate.launcher(name), f'#!/bin/sh\nLD_LIBRARY_PATH={libraries} exec {binary} "$@"\n', 0o755)
+def conclude(say: Say) -> None:
+    """Say what is still wanting. Raise if no run is possible."""
+    lacking = wanting()
+    if set(lacking) & set(FOR_EVERY_RUN) or set(lacking) >= DRIVERS.keys():
+        raise ToolError(obstacles.explain(lacking))
+    if lacking:
+        say(f"Testrack is ready to run, though {obstacles.explain(lacking)}")
 
 
-def _publish_driver(name: str) -> None:
-    root = locate.unpacked().resolve()
-    driver = drivers.read_all([root / folder for folder in drivers.MANIFEST_FOLDERS])[name]
-    if driver.library.is_absolute() and not driver.library.is_relative_to(root):
-        driver = replace(driver, library=root / driver.library.relative_to("/"))
-    write_whole(drivers.unpacked_manifests() / f"{name}_icd.json", driver.manifest(), 0o644)
+def wanting() -> list[str]:
+    """What is missing or broken."""
+    lacking = missing(*CATALOG)
+    return [name for name in CATALOG if name in lacking or fault(name)]
+
+
+def fault(name: str) -> str | None:
+    """What keeps something that is there from starting.
+
+    A fetched program relies on libraries of the system, which may be removed since nothing else needs them.
+    """
+    if name in DRIVERS:
+        file = drivers.driver(name).library
+        if not file.is_relative_to(folders.cache().resolve()):
+            return None  # Ours would not be used in its place.
+    elif name in _stale_launchers():
+        return f"{folders.launcher(name)} starts a program that is no longer there"
+    else:
+        file = locate.binary(name)
+    libraries = locate.library_folders()
+    lacking = linking.lacking(file, libraries)
+    if name == "vulkaninfo" and not linking.find(linking.LOADER, libraries):
+        lacking.append(linking.LOADER)
+    return f"{file} lacks {', '.join(lacking)}" if lacking else None
+
+
+def with_its_adb(names: Iterable[str]) -> list[str]:
+    """A new adbd comes after a new adb, as Debian 12's own is too old to connect to a unix socket."""
+    wanted = set(names)
+    return [name for name in CATALOG if name in wanted or (name == "adb" and "adbd" in wanted)]
+
+
+def _stale_launchers() -> list[str]:
+    """Those whose program is gone. Release 0.1.0 wrote the cache's path into them, which may have changed."""
+
+    def is_stale(name: str) -> bool:
+        script, binary = folders.launcher(name).read_text(errors="replace"), locate.fetched_binary(name)
+        return not (binary and ("$cache" in script or str(binary) in script))
+
+    return [name for name in PROGRAMS if folders.launcher(name).exists() and is_stale(name)]
+
+
+def _within_reach(names: Sequence[str]) -> list[str]:
+    """Those that are missing. No run goes on without what conda-forge has, so that is always tried again."""
+    lacking = missing(*names)
+    debians = [name for name in lacking if not CATALOG[name].conda]
+    if hopeless := [name for name in debians if not obstacles.is_debian() or obstacles.failed_lately(name)]:
+        raise ToolError(obstacles.explain(hopeless))
+    return lacking
+
+
+def _fetch(names: Sequence[str], downloads: Downloads, skip_debian: Sequence[str] = ()) -> None:
+    """From Debian where that can be done, and else from conda-forge. Failures are remembered."""
+    asked = with_its_adb(name for name in names if name not in skip_debian) if obstacles.is_debian() else []
+    failures = _from_debian(asked, downloads) if asked else {}
+    for name in names:
+        causes = [failures[name]] if name in failures else []
+        if CATALOG[name].conda and (causes or name not in asked):
+            try:
+                publishing.from_prefix(name, conda.unpack(name, downloads))
+                continue
+            except ToolError as error:
+                causes.append(str(error))
+        if causes:
+            obstacles.remember(name, ", and ".join(causes))
+
+
+def _from_debian(names: Sequence[str], downloads: Downloads) -> dict[str, str]:
+    tree = downloads.folder / "root"
+    try:
+        failures = apt.unpack(names, tree, downloads)
+    except ToolError as error:
+        return dict.fromkeys(names, str(error))
+    publishing.merge_into_root(tree)
+    for name in names:
+        try:
+            if name not in failures:
+                publishing.from_root(name)
+        except ToolError as error:
+            failures[name] = str(error)
+    return failures

@@ -1,19 +1,38 @@
 """`testrack setup`, `doctor` and `host`: this machine's programs and drivers."""
 
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
-from jobs.errors import ToolError
+from jobs.errors import InputError, ToolError
 from jobs.home import home
 from orchestrator.cli.options import say
 
 
-def setup() -> None:
-    """Unpack the programs that this machine lacks, without root."""
-    from device_agent.programs.providing import EVERYTHING, provide
+def setup(
+    export: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write them to this file, for a host with no network.")
+    ] = None,
+    source: Annotated[
+        Path | None, Option("--from", metavar="FILE", help="Take them from this export, and fetch nothing.")
+    ] = None,
+) -> None:
+    """Get the programs and drivers that this machine lacks, without root."""
+    from device_agent.programs import carrying, providing
 
-    provide(*EVERYTHING, say=print)
+    tell = partial(print, flush=True)
+    if export and source:
+        raise InputError("Give --export on the host with a network, and --from on the other; not both.")
+    if export:
+        carrying.export(export, tell)
+        return
+    if source:
+        carrying.take(source, tell)
+    else:
+        providing.set_up(tell)
+    providing.conclude(tell)
 
 
 def doctor() -> None:
@@ -24,7 +43,7 @@ def doctor() -> None:
     for check in found:
         lack = "MISSING" if check.required else "absent"
         state = "ok" if check.ok else lack
-        print(f"{state:8}{check.name:14}{check.detail}")
+        print(f"{state:8}{check.name:14}{check.detail}".replace("\n", "\n" + " " * 22))
     raise Exit(ToolError.exit_status if any(check.required and not check.ok for check in found) else 0)
 
 

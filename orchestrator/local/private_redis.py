@@ -1,13 +1,15 @@
 """A private Redis on a unix socket, started again if it dies."""
 
 import os
+import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from device_agent.programs import locate
+from device_agent.programs.providing import provide
 from device_agent.virtual.service import BOOT_POLL_S, WATCH_POLL_S, Service
 from jobs.clock import awake
 from jobs.processes import scratch_folder, tethered
@@ -16,9 +18,14 @@ _SOCKET = "redis"
 _BOOT_TIMEOUT_S = 30
 
 
+def _to_stderr(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
 @contextmanager
-def private_redis() -> Iterator[str]:
-    """Gives Celery's URL for it."""
+def private_redis(say: Callable[[str], None] = _to_stderr) -> Iterator[str]:
+    """Gives Celery's URL for it. `say` gets the progress, if Redis has to be fetched."""
+    provide("redis-server", say=say)
     argv = [str(locate.program("redis-server")), "--port", "0", "--unixsocket", _SOCKET]
     argv += ["--unixsocketperm", "700", "--save", "", "--appendonly", "no"]
     with ExitStack() as stack:
@@ -32,9 +39,10 @@ def private_redis() -> Iterator[str]:
         stack.callback(keeper.join)
         stack.callback(stop.set)
         # A socket's path has room for 107 bytes, which a long TMPDIR uses up; a descriptor's is short.
-        descriptor = os.open(folder, os.O_PATH)
+        descriptor = os.open(folder, os.O_RDONLY)
         stack.callback(os.close, descriptor)
-        yield f"redis+socket:///proc/{os.getpid()}/fd/{descriptor}/{_SOCKET}"
+        short = Path(f"/proc/{os.getpid()}/fd/{descriptor}")
+        yield f"redis+socket://{short if short.exists() else folder}/{_SOCKET}"
 
 
 def _await_socket(redis: Service, socket: Path) -> None:

@@ -1,29 +1,83 @@
-from device_agent.doctor import checks
-from device_agent.programs import locate
+import json
+from pathlib import Path
+
+import pytest
+
+from device_agent import doctor
+from device_agent.programs import obstacles
+from device_agent.programs.catalog import FOR_EVERY_RUN
+from jobs.errors import ToolError
 
 
 def by_name():
-    return {check.name: check for check in checks()}
+    return {check.name: check for check in doctor.checks()}
 
 
-def test_a_host_that_is_set_up_passes():
-    assert [check for check in checks() if check.required and not check.ok] == []
+def failing(found):
+    return [name for name, check in found.items() if check.required and not check.ok]
 
 
-def test_what_is_missing_comes_with_its_remedy(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setenv("PATH", str(tmp_path))
+@pytest.fixture
+def empty(tmp_path, monkeypatch):
+    """Hides every program, and gives the folder that is now PATH."""
+
+    def hide(system):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+        monkeypatch.setenv("PATH", str(tmp_path))
+        monkeypatch.setattr(obstacles, "system", lambda: {"ID": system, "PRETTY_NAME": system})
+        return tmp_path
+
+    return hide
+
+
+def test_a_host_that_is_set_up_passes_and_names_the_transport():
     found = by_name()
-    for name, remedy in {"adbd": "testrack setup", "sandbox": "testrack setup", "glslc": "apt-get"}.items():
+    assert failing(found) == []
+    assert "llvmpipe" in found["lavapipe"].detail
+    assert ("over adb" in found["transport"].detail) == found["sandbox"].ok
+
+
+def test_without_user_namespaces_a_run_is_direct_and_nothing_fails(monkeypatch):
+    def refuse():
+        raise ToolError("No sandbox can be made here")
+
+    monkeypatch.setattr(doctor, "require_sandbox", refuse)
+    found = by_name()
+    assert (failing(found), found["sandbox"].ok) == ([], False)
+    assert "by --direct" in found["transport"].detail
+
+
+def test_what_is_missing_comes_with_its_remedy(empty):
+    empty("debian")
+    found = by_name()
+    for name, remedy in {"adbd": "testrack setup", "sandbox": "testrack setup", "glslc": "install"}.items():
         assert not found[name].ok
         assert remedy in found[name].detail
-    assert not found["glslc"].required
+    assert failing(found) == [*FOR_EVERY_RUN, "transport"]
 
 
-def test_a_program_whose_library_is_gone_fails(tmp_path, monkeypatch):
-    adbd = locate.binary("adbd")
-    (tmp_path / "adbd").write_bytes(adbd.read_bytes().replace(b"libc.so.6", b"libX.so.6"))
-    (tmp_path / "adbd").chmod(0o755)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setenv("PATH", str(tmp_path))
+def test_setup_is_not_the_advice_where_it_cannot_help(empty):
+    empty("fedora")
+    obstacles.remember("redis-server", "the network is down")
+    found = by_name()
+    assert "adbd, mksh, toybox are missing: only Debian" in found["sandbox"].detail
+    assert "`testrack setup`" not in found["adbd"].detail
+    assert "the network is down" in found["redis-server"].detail
+
+
+def test_a_program_whose_library_is_gone_fails(empty):
+    program = empty("debian") / "adbd"
+    program.write_bytes(Path("/bin/sh").read_bytes().replace(b"libc.so.6", b"libX.so.6"))
+    program.chmod(0o755)
     assert "libX.so.6" in by_name()["adbd"].detail
+
+
+def test_a_driver_that_gives_no_gpu_does_not_count(tmp_path, monkeypatch):
+    (tmp_path / "lvp.so").write_text("not a library")
+    icd = {"library_path": "./lvp.so", "api_version": "1.1.0"}
+    (tmp_path / "lvp_icd.json").write_text(json.dumps({"file_format_version": "1.0.0", "ICD": icd}))
+    monkeypatch.setenv("VK_DRIVER_FILES", str(tmp_path / "lvp_icd.json"))
+    monkeypatch.setenv("TESTRACK_SWIFTSHADER", str(tmp_path / "lvp.so"))
+    found = by_name()
+    assert "gives no GPU" in found["lavapipe"].detail
+    assert failing(found) == ["swiftshader", "transport"]

@@ -27,3 +27,7 @@ def test_a_freshly_bootstrapped_systems_one_source_is_enough():
 def test_sources_without_debian_are_refused():
     with pytest.raises(ToolError, match="no mirror of Debian bookworm"):
         sources("nodistro http://vendor.test/\n", "bookworm")
+
+
+def test_debian_13_needs_no_backports():
+    assert "backports" not in sources("trixie http://mirror.test/\n", "trixie")

@@ -1,0 +1,33 @@
+"""Everything that Testrack can get for a host, and the packages that hold it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Packages:
+    debian: str
+    conda: str | None = None
+    """On conda-forge, and so for any host."""
+
+
+PROGRAMS = {
+    "redis-server": Packages(debian="redis-server", conda="redis-server"),
+    "vulkaninfo": Packages(debian="vulkan-tools", conda="vulkan-tools"),  # Either brings the Vulkan loader.
+    "adb": Packages(debian="adb"),
+    "adbd": Packages(debian="adbd"),
+    "bwrap": Packages(debian="bubblewrap", conda="bubblewrap"),
+    "mksh": Packages(debian="mksh"),
+    "socat": Packages(debian="socat", conda="socat"),
+    "toybox": Packages(debian="toybox"),
+}
+DRIVERS = {
+    "swiftshader": Packages(debian="chromium-common"),
+    "lavapipe": Packages(debian="mesa-vulkan-drivers", conda="mesa-lavapipe"),
+}
+CATALOG = PROGRAMS | DRIVERS
+
+FOR_EVERY_RUN = ("redis-server", "vulkaninfo")
+"""With one driver, these are enough for a run on virtual devices."""
+FOR_THE_SANDBOX = ("adb", "adbd", "bwrap", "mksh", "socat", "toybox")
+
+SWIFTSHADER_VARIABLE = "TESTRACK_SWIFTSHADER"
