@@ -1,5 +1,5 @@
 name: Testrack
-description: Builds a job and runs it on SwiftShader, with a step summary and annotations. Needs Debian 12.
+description: Builds a job and runs it on SwiftShader, with a step summary and annotations.
 
 inputs:
   job:
@@ -15,7 +15,7 @@ inputs:
     description: The folder for the results.
     default: testrack-results
   sandbox:
-    description: With false, virtual devices run bare, which opens a shell on the container's network.
+    description: With false, virtual devices are plain processes, even where the adb sandbox could be had.
     default: "true"
 
 runs:
@@ -24,11 +24,11 @@ runs:
     - name: Install Testrack
       id: install
       shell: bash
-      run: '"$GITHUB_ACTION_PATH/scripts/setup"'
+      run: '"$GITHUB_ACTION_PATH/scripts/setup" --action'
 
     - name: Restore builds and history
       id: restore
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v6
       with:
         path: ~/.local/share/testrack
         key: testrack-${{ runner.arch }}-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
@@ -48,6 +48,8 @@ runs:
         options=("--virtual=$VIRTUAL" "--out=$OUT")
         if [ -n "$BASE" ]; then options+=("--base=$BASE"); fi
         if [ "${SANDBOX,,}" = false ]; then options+=(--no-sandbox); fi
+        # Build tools from conda-forge, if apt could not give them. The runner's own come first.
+        export PATH="$PATH:$GITHUB_ACTION_PATH/.venv/tools/bin"
 
         # What tests print must not be taken for workflow commands.
         resume=$(cat /proc/sys/kernel/random/uuid)
@@ -69,7 +71,7 @@ runs:
 
     - name: Save builds and history
       if: ${{ !cancelled() && steps.restore.outcome == 'success' }}
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v6
       with:
         path: ~/.local/share/testrack
         key: ${{ steps.restore.outputs.cache-primary-key }}

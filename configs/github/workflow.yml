@@ -11,12 +11,8 @@ jobs:
   swiftshader:
     runs-on: ubuntu-latest
     timeout-minutes: 60
-    container:
-      image: debian:12
-      options: --privileged # A default container cannot make the virtual devices' sandbox.
     steps:
-      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git zstd
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
           submodules: recursive
@@ -25,7 +21,7 @@ jobs:
         with:
           job: configs/swiftshader-ci.yaml
           base: ${{ github.event.pull_request.base.sha }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: testrack-results
