@@ -19,6 +19,11 @@ from jobs.processes import tethered
 PREFIX_MANIFESTS = "share/vulkan/icd.d"
 
 _TURN_TIMEOUT_S = 3600
+_FINDING_THE_CACHE = """#!/bin/sh
+launcher=$0
+[ ! -L "$0" ] || launcher=$(command -p readlink -f "$0")
+cache=${launcher%/bin/*}
+"""
 
 
 @contextmanager
@@ -78,7 +83,7 @@ def write_launcher(name: str, binary: Path) -> None:
     if binary.is_relative_to(folders.root()):
         libraries = os.pathsep.join(f"$cache/root/{folder}" for folder in folders.ROOT_LIBRARIES)
         script = f'LD_LIBRARY_PATH="{libraries}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}" {script}'
-    write_whole(folders.launcher(name), f"#!/bin/sh\ncache=${{0%/bin/*}}\n{script}\n", 0o755)
+    write_whole(folders.launcher(name), f"{_FINDING_THE_CACHE}{script}\n", 0o755)
 
 
 def _publish(name: str, manifests: list[Path], libraries: list[Path]) -> None:

@@ -79,7 +79,8 @@ def test_another_system_gets_a_driver_and_a_bare_loader_in_a_cache_that_can_move
     ]
     (host.folder / "it's a cache").rename(host.folder / "moved")
     host.become("other", "moved")
-    assert output_of("vulkaninfo") == "conda: two words"
+    (host.path / "link").symlink_to(locate.program("vulkaninfo"))
+    assert subprocess.check_output(["link", "two words"], text=True) == "conda: two words \n"
     driver = drivers.driver("lavapipe")
     assert driver.library == folders.prefixes() / "lavapipe/lib/lvp.so"
     assert os.listdir(drivers.direct_environment(driver)["LD_LIBRARY_PATH"]) == ["libloader.so.1"]  # noqa: PTH208
