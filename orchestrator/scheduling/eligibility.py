@@ -169,9 +169,8 @@ def _android_needs(binary: Path) -> tuple[int, bool]:
 
 def _names_vulkan(suite: Suite) -> bool:
     selector = suite.devices
-    return (
-        bool(suite.shaders or suite.needs_shaders or suite.reference_driver) or selector.hardware is not None
-    )
+    asks = selector.vulkan or selector.features or selector.hardware is not None
+    return bool(asks or suite.shaders or suite.needs_shaders or suite.reference_driver)
 
 
 def fits(job: Job, suite: Suite) -> dict[str | None, Fit]:
