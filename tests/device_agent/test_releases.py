@@ -7,7 +7,7 @@ import pytest
 from device_agent.adb.link import Link
 from device_agent.deploy.transfer import SHARED_FROM_BYTES
 from device_agent.errors import TransferError
-from device_agent.health.inventory import Inventory
+from device_agent.health.inventory import Inventory, Source
 from device_agent.health.settings import DeviceSettings
 from device_agent.plugin.device import Device, ProgramError
 from device_agent.plugin.messages import DeviceHandle
@@ -33,11 +33,12 @@ def phone(tmp_path_factory):
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=str)
-def test_deploy_run_crash_pull_and_recover(phone, release, compile_cpp, tmp_path):
+def test_deploy_run_crash_pull_and_recover(phone, release, compile_cpp, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     (tmp_path / "model").write_bytes(MODEL)
     with (
         running(phone, release, compile_cpp) as port,
-        Inventory(port, DeviceSettings(), tmp_path, names={phone.device.serial: "tern"}) as inventory,
+        Inventory(Source(port), DeviceSettings(), tmp_path, name_of=lambda _: "tern") as inventory,
     ):
         with inventory.hold("tern") as held:
             facts, health = held.facts, inventory.devices()[0].health
