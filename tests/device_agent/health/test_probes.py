@@ -97,7 +97,7 @@ def test_a_probe_that_takes_the_phone_down_is_not_repeated(phone, watch_phone):
 def test_nor_is_one_that_kills_the_service(phone, tmp_path):
     phone.write("service-dies", "")
     for _ in range(2):
-        (device,) = survey(phone.rack.adb_port, DeviceSettings(), tmp_path / "profiles")
+        (device,) = survey(Source(phone.rack.adb_port), DeviceSettings(), tmp_path / "profiles")
         assert (device.health.state, device.facts.profile) == (State.READY, None)
     assert phone.calls() == ["cmd gpu vkjson"]
 
