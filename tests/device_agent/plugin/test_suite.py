@@ -5,11 +5,11 @@ from textwrap import dedent
 import psutil
 import pytest
 
-from device_agent.adb.link import Link
 from device_agent.batch import execute
 from device_agent.deploy.transfer import deploy
 from device_agent.errors import DisconnectedError
 from device_agent.execution.runner import Target
+from device_agent.programs import locate
 from device_agent.virtual.rack import virtual_devices
 from jobs.blobs import BlobStore
 from jobs.bundle import Bundle, File
@@ -29,12 +29,12 @@ HEADER = "import logging, os, subprocess, sys, time, pytest\n"
 def job(swiftshader, tmp_path):
     """Gives the events of a suite whose `t/test_it.py` is `source`. `tests` are names in that file."""
 
-    def events(source, tests=None, *, files=(), rack=swiftshader, order=lambda: Order.CONTINUE, **keys):
+    def events(source, tests=None, *, files=(), link=None, order=lambda: Order.CONTINUE, **keys):
         blobs = BlobStore(tmp_path / "blobs")
         contents = {"t/test_it.py": (HEADER + dedent(source)).encode(), **dict(files)}
         stored = {name: File(sha256=blobs.put([data]), size=len(data)) for name, data in contents.items()}
         payload = Payload(slot=str(tmp_path), bundle=blobs.put_bundle(Bundle(files=stored)), paths=(".",))
-        link = Link(rack.adb_port, rack.devices[0].serial)
+        link = link or swiftshader.links["swiftshader-1"]
         deployed = deploy(link, payload, blobs, limit_bytes=1 << 30)
         target = Target(
             name="leased",
@@ -56,6 +56,18 @@ def job(swiftshader, tmp_path):
 
 def is_running(word):
     return any(word in (process.info["cmdline"] or ()) for process in psutil.process_iter(["cmdline"]))
+
+
+def test_the_host_side_of_a_test_gets_the_driver_of_its_virtual_device(job, transport):
+    source = """
+        def test_both_sides(device):
+            here = subprocess.check_output([os.environ["INFO"], "--summary"], text=True)
+            assert ("SwiftShader" in here, here.count("deviceName")) == (True, 1)
+            assert "SwiftShader" in device.run(["vulkaninfo", "--summary"]).stdout
+    """
+    env = {"INFO": str(locate.program("vulkaninfo"))}
+    (attempt,) = job(source, ["test_both_sides"], link=transport, env=env)
+    assert attempt.outcome is Outcome.PASSED, attempt.message
 
 
 def test_the_list_has_stable_ids_and_markers_and_obeys_filter_and_args(job):
@@ -202,7 +214,7 @@ def test_a_lost_device_is_not_the_tests_fault_even_if_the_test_hides_it(job, tmp
                 rack.devices[0].service.kill()
             return Order.CONTINUE
 
-        events = job(source, ["test_a"], rack=rack, order=unplug)
+        events = job(source, ["test_a"], link=rack.links["swiftshader-1"], order=unplug)
         attempt = next(events)
         assert (attempt.outcome, attempt.cause) == (Outcome.NOT_RUN, Cause.DISCONNECTED)
         with pytest.raises(DisconnectedError):
