@@ -29,7 +29,7 @@ class Completed:
 
 @dataclass(frozen=True, slots=True)
 class Upload:
-    """A push makes missing folders, replaces what file is there, and sets `mtime` once all has arrived."""
+    """It replaces what file is there, and gets `mtime` once it is whole. Android 9 cannot make its folder."""
 
     path: str
     content: bytes | Callable[[], Iterable[bytes]]

@@ -98,7 +98,6 @@ def _feed(pipe: IO[bytes], data: bytes) -> None:
 
 def _write(upload: Upload) -> None:
     path = Path(upload.path)
-    path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)  # It may be a link, or a running program.
     with path.open("xb") as file:
         file.writelines([upload.content] if isinstance(upload.content, bytes) else upload.content())

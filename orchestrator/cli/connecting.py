@@ -57,7 +57,7 @@ class Farm:
             return
         from orchestrator.local.farm import local_farm
 
-        with local_farm(self._choice(fall_back=True), home(), say) as client:
+        with local_farm(self.choice(fall_back=True), home(), say) as client:
             yield client
 
     def devices(self, *, fall_back: bool) -> list[Device]:
@@ -66,9 +66,9 @@ class Farm:
                 return list(client.devices())
         from device_agent.local_devices import look
 
-        return look(self._choice(fall_back=fall_back), home(), say)
+        return look(self.choice(fall_back=fall_back), home(), say)
 
-    def _choice(self, *, fall_back: bool) -> "DeviceChoice":
+    def choice(self, *, fall_back: bool) -> "DeviceChoice":
         from device_agent.local_devices import DeviceChoice
 
         choice = DeviceChoice(

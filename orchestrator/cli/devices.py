@@ -95,7 +95,9 @@ def _state(device: Device) -> Iterator[str]:
 def _details(facts: Facts, health: Health) -> Iterator[str]:
     yield _listed(facts.model, facts.soc, facts.platform, facts.api and f"API {facts.api}", facts.os_build)
     yield _listed(f"ABIs {' '.join(facts.abis)}", facts.labels and f"labels {' '.join(facts.labels)}")
-    if facts.profile:
+    if facts.lacks_vulkan:
+        yield "no Vulkan"
+    elif facts.profile:
         yield _listed(facts.gpu, f"{facts.driver} {facts.driver_version}", f"Vulkan {facts.profile.vulkan}")
     else:
         yield "no Vulkan profile, so its capabilities are unknown"

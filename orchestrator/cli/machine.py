@@ -8,7 +8,7 @@ from typer import Exit, Option
 
 from jobs.errors import InputError, ToolError
 from jobs.home import home
-from orchestrator.cli.options import say
+from orchestrator.cli.options import Config, Virtual, say
 
 
 def setup(
@@ -35,8 +35,26 @@ def setup(
     providing.conclude(tell)
 
 
-def doctor() -> None:
+def doctor(
+    device: Annotated[
+        str | None,
+        Option(metavar="PATTERN", help="Instead, try the devices with this name, driver or GPU."),
+    ] = None,
+    virtual: Virtual = None,
+    config: Config = None,
+) -> None:
     """Say what is missing on this machine, and how to get it."""
+    if device is not None or virtual is not None:
+        from device_agent.assumptions.doctor import examine_devices
+        from device_agent.local_devices import local_devices
+        from orchestrator.cli.connecting import Farm
+
+        choice = Farm(virtual=virtual, config=config).choice(fall_back=False)
+        with local_devices(choice, home(), say) as source:
+            pattern = "*" if device is None else device
+            is_sound = examine_devices(pattern, source, choice.settings, home(), print)
+        raise Exit(0 if is_sound else ToolError.exit_status)
+
     from device_agent.doctor import checks
 
     found = checks()

@@ -148,8 +148,10 @@ def _group_plan(
     binary = next(iter(programs.values())) if len(programs) == 1 and suite.programs() else None
     fit = fits(run.submission.job, suite)[build.name if build else None]
     tests = [test for pick in picks for test in pick.tests] if all(pick.tests for pick in picks) else []
+    with_libraries = db.store.bundle(payload.bundle).under(programs).files
+    binaries = dict.fromkeys([*programs.values(), *(file.sha256 for file in with_libraries.values())])
     return GroupPlan(
-        fit=fit.for_programs(map(db.store.blobs.path, programs.values())),
+        fit=fit.for_programs(map(db.store.blobs.path, binaries)),
         payload=payload,
         is_small=payloads.size_bytes(db.store, payload) <= _SMALL_PAYLOAD_BYTES,
         programs=tuple(programs),

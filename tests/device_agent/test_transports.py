@@ -23,6 +23,7 @@ def link(transport):
 @pytest.fixture
 def folder(link):
     path = f"{link.root}/{uuid.uuid4().hex}"
+    link.run(f"mkdir -p {path}/a,b")
     yield path
     link.run(f"rm -rf {path}")
 
