@@ -10,10 +10,15 @@ from jobs import elf
 from jobs.blobs import BlobStore
 from jobs.bundle import Bundle
 
-_THE_DEVICES_OWN = re.compile(
-    r"(?:ld-linux.*|ld-musl.*|lib(?:c|m|dl|rt|pthread|util|resolv|mvec|anl|log|android|nativewindow|mediandk"
-    r"|vulkan.*|vk_swiftshader|OpenCL|EGL.*|GL|GLX.*|GLES.*|GLdispatch|cuda|nvidia-.*))\.so(?:\.\d+)*"
+NEARBY_FOLDERS = ("../lib", "../lib64", "lib")
+"""Seen from a program, where an installation keeps its libraries."""
+
+# Whole names, since a project may have a libvulkan_backend.so, or on Linux a libutil.so or a liblog.so.
+_DRIVERS = re.compile(
+    r"lib(?:vulkan|vk_swiftshader|OpenCL|EGL|GL|GLX|GLESv\w+|GLdispatch|cuda|nvidia-.*)\.so(?:\.\d+)*"
 )
+_OF_LINUX = re.compile(r"ld-(?:linux|musl).*|lib(?:c|m|dl|rt|pthread|util|resolv|mvec|anl)\.so\.[0-26]")
+_OF_ANDROID = re.compile(r"lib(?:c|m|dl|log|android|nativewindow|mediandk)\.so")
 _ORIGIN = re.compile(r"\$ORIGIN\b|\$\{ORIGIN\}")
 
 Read = Callable[[str], elf.Linkage | None]
@@ -28,18 +33,23 @@ class Libraries(NamedTuple):
     """The names of those that the device must have."""
 
 
+def is_for_android(linkage: elf.Linkage) -> bool:
+    return "libc.so" in linkage.needed
+
+
 def libraries_of(program: str, read: Read, search: Sequence[str], guess: Guess = lambda *_: ()) -> Libraries:
     """Looks where the dynamic linker would: the files' own paths, then `search`, then beside the program."""
     if not (linkage := read(program)):
         return Libraries([], [])
+    system = _OF_ANDROID if is_for_android(linkage) else _OF_LINUX
     paths: dict[str, str | None] = {}
     waiting = [(program, linkage, [*search, posixpath.dirname(program)])]
     for path, each, inherited in waiting:  # It grows.
-        own = [_ORIGIN.sub(lambda _: posixpath.dirname(path), folder) for folder in each.search]  # noqa: B023
+        own = [posixpath.dirname(path).join(_ORIGIN.split(folder)) for folder in each.search]
         folders = [*own, *inherited] if each.search_comes_first else [*search, *own, *inherited]
         for name in (name for name in each.needed if name not in paths):
             paths[name] = None
-            if _THE_DEVICES_OWN.fullmatch(name) or "/" in name:
+            if system.fullmatch(name) or _DRIVERS.fullmatch(name) or "/" in name:
                 continue
             for candidate in _candidates(name, folders, guess, program):
                 if (library := read(candidate)) and library.architecture == linkage.architecture:
@@ -66,10 +76,6 @@ def libraries_in(bundle: Bundle, blobs: BlobStore, program: str, search: Iterabl
 
     found, others = libraries_of(f"/{program}", read, [f"/{folder}" for folder in search], nearby)
     return Libraries([posixpath.normpath(path).lstrip("/") for path in found], others)
-
-
-NEARBY_FOLDERS = ("../lib", "../lib64", "lib")
-"""Seen from a program, where an installation keeps its libraries."""
 
 
 @lru_cache(maxsize=4096)

@@ -52,3 +52,10 @@ def test_a_library_that_may_not_be_read_is_not_taken(tmp_path):
     roots = {".": program.parent}
     assert list(LibraryFinder(Origins(roots), {}, []).needed_by(program).values()) == [secret]
     assert LibraryFinder(Origins(roots, lambda _: False), {}, []).needed_by(program) == {}
+
+
+def test_a_projects_library_travels_though_its_name_is_like_a_systems(tmp_path):
+    own = [for_android(tmp_path / name) for name in ("libvulkan_backend.so", "libutil.so", "liblog.so")]
+    systems = [for_android(tmp_path / name) for name in ("libvulkan.so.1", "libutil.so.1", "libc.so.6")]
+    program = for_android(tmp_path / "t", *own, *systems)
+    assert list(LibraryFinder(Origins({".": tmp_path}), {}, []).needed_by(program).values()) == own
