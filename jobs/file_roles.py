@@ -17,6 +17,10 @@ def is_program(name: str, path: Path) -> bool:
     return not _NOT_A_PROGRAM.fullmatch(name) and _start(path).startswith(_PROGRAM_STARTS)
 
 
+def is_script(name: str, path: Path) -> bool:
+    return name.endswith(".sh") or _start(path).startswith(b"#!")
+
+
 def is_data(name: str, file: File, blobs: BlobStore) -> bool:
     if file.executable or name.endswith(LISTING_SUFFIX):
         return False

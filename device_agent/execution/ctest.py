@@ -47,9 +47,7 @@ class CTestRunner:
         entries: list[tuple[str, tuple[str, Case]]] = []
         for name, test in self._listed.items():
             if (stand_in := _STAND_IN.search(name)) and not (test.disabled or test.obstacle):
-                cases = GtestGroup(self._commands.launcher(without_filter(test))).list(
-                    bytes.fromhex(stand_in[1]).decode()
-                )
+                cases = self._gtest(test).list(bytes.fromhex(stand_in[1]).decode())
                 if isinstance(cases, Trouble):
                     return cases
                 entries += [(name.replace(stand_in[0], case.name), (name, case)) for case in cases]
@@ -73,7 +71,7 @@ class CTestRunner:
 
     def _is_chosen(self, name: str) -> bool:
         is_empty_program = UNDISCOVERED in name and not self._tests[name].obstacle
-        return not is_empty_program and passes_filter(name, self._filter)
+        return not is_empty_program and self._listing.chooses(name) and passes_filter(name, self._filter)
 
     def run(self, tests: Sequence[str]) -> Events:
         """What the tests need runs too, and is reported only if it goes wrong."""
@@ -84,19 +82,15 @@ class CTestRunner:
             if not self._target.may_continue():
                 return
             names = list(group)
-            for event in of_program(
-                self._target, self._tests[names[0]].program, self._run_group(names, failed)
-            ):
+            program = self._tests[names[0]].program
+            for event in of_program(self._target, program, self._run_group(names, failed)):
                 if isinstance(event, Attempt) and event.outcome not in _FINE:
                     failed[event.test] = event.message
                 if isinstance(event, Trouble) or event.test in asked:
                     yield event
                 elif event.outcome.is_failure and self._tests[event.test].cleans_up:
-                    yield Trouble(
-                        blame="suite",
-                        message=f"The clean-up {event.test} failed: {event.message}",
-                        log=event.log,
-                    )
+                    message = f"The clean-up {event.test} failed: {event.message}"
+                    yield Trouble(blame="suite", message=message, log=event.log)
 
     def _process_key(self, name: str) -> object:
         """Equal for tests that can share a process."""
@@ -111,18 +105,18 @@ class CTestRunner:
         if test.disabled:
             yield from _without_running(names, Outcome.SKIPPED, "It is DISABLED.")
         elif set_up := next((each for each in self._dependencies.set_ups(names[0]) if each in failed), None):
-            yield from _without_running(
-                names, Outcome.NOT_RUN, f"Its fixture's set-up, {set_up}, failed:\n{failed[set_up]}"
-            )
+            reason = f"Its fixture's set-up, {set_up}, failed:\n{failed[set_up]}"
+            yield from _without_running(names, Outcome.NOT_RUN, reason)
         elif obstacle := test.obstacle or self._commands.obstacle(test):
             yield from _without_running(names, Outcome.NOT_RUN, obstacle)
         elif cases := {name: case for name in names if (case := self._case(name))}:
-            events = GtestGroup(self._commands.launcher(without_filter(test))).run(cases)
-            yield from (
-                self._commands.with_hint(each) if isinstance(each, Attempt) else each for each in events
-            )
+            for event in self._gtest(test).run(cases):
+                yield self._commands.with_hint(event) if isinstance(event, Attempt) else event
         else:
             yield from self._commands.run(names[0], test)
+
+    def _gtest(self, test: CTest) -> GtestGroup:
+        return GtestGroup(self._commands.launcher(without_filter(test)))
 
     def _make_empty_folders(self) -> None:
         if folders := self._listing.empty_folders:

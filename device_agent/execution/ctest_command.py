@@ -22,7 +22,7 @@ from jobs.wire.programs import Invocation
 SEARCHED_LIMIT_BYTES = 64 << 20
 
 _LINKER_STATUSES = (1, 127)
-_INNER_COMMAND_REFUSED = re.compile(rb"\A(?:env|chdir): .*(?:No such file|not found)")
+_FIRST_LINE_BYTES = 256
 
 
 class CTestCommands:
@@ -39,9 +39,8 @@ class CTestCommands:
         folder = posixpath.join(self._target.folder, test.folder)
         for path in map(self._placed, test.required_files):
             if self._target.link.run(f"[ -e {quote(posixpath.join(folder, path))} ]").status:
-                return (
-                    f"{path.removeprefix(f'{self._target.folder}/')}, one of its REQUIRED_FILES, is missing."
-                )
+                name = path.removeprefix(f"{self._target.folder}/")
+                return f"{name}, one of its REQUIRED_FILES, is missing."
         return ""
 
     def launcher(self, test: CTest) -> Launcher:
@@ -52,7 +51,7 @@ class CTestCommands:
             "env": {name: self._placed(value) for name, value in env.items() if value is not None},
             "unset": tuple(name for name, value in env.items() if value is None),
             "folder": test.folder,
-            "timeout_s": test.timeout_s or self._invocation.timeout_s,
+            "timeout_s": max(test.timeout_s or 0, 0) or self._invocation.timeout_s,
             # A test that is judged by its output may be about a sanitizer's report.
             "allows_sanitizer": test.will_fail or bool(test.pass_expressions),
         }
@@ -71,12 +70,11 @@ class CTestCommands:
 
     def with_hint(self, attempt: Attempt) -> Attempt:
         """A path that is compiled into a program, or written in a script, cannot be mapped."""
-        folders = (each for each in self._listing.host_folders if attempt.outcome.is_failure)
-        paths = (
-            re.search(rf"{re.escape(folder)}/[^\s:'\"]*+(?!:\d)", attempt.log.decode(errors="replace"))
-            for folder in folders
-        )
-        if attempt.cause is Cause.SANITIZER or not (found := next(filter(None, paths), None)):
+        if not attempt.outcome.is_failure or attempt.cause is Cause.SANITIZER:
+            return attempt
+        # With a line's number after it, a path only says where an assertion is.
+        roots = "|".join(map(re.escape, self._listing.host_folders))
+        if not (found := re.search(rf"(?:{roots})/[^\s:'\"]*+(?!:\d)", attempt.log.decode(errors="replace"))):
             return attempt
         remedy = "pass it as an argument or in ENVIRONMENT, or make it relative to the WORKING_DIRECTORY"
         return with_problems(
@@ -87,24 +85,34 @@ class CTestCommands:
         self, run: WholeRun, test: CTest, process: Process, searched: CappedLog
     ) -> tuple[Outcome, str]:
         log, status = run.log.value(), process.status
-        if not process.has_started or (status == 127 and _INNER_COMMAND_REFUSED.match(log)):
-            program = test.program or test.command[0]
-            return (
-                Outcome.NOT_RUN,
-                f"The device cannot start {program}: {last_lines(log).rpartition('sh: ')[2]}",
-            )
+        if not process.has_started:
+            return Outcome.NOT_RUN, self._why_unstarted(test, log)
+        badly = failure(process, log, run.launcher.invocation.timeout_s)
         # No property turns a program that could not be linked into a pass.
-        if status is None or not process.has_exited or (status in _LINKER_STATUSES and failure_to_start(log)):
-            return failure(process, log, run.launcher.invocation.timeout_s)
-        expressions = ("pass_expressions", "fail_expressions", "skip_expressions")
-        if searched.size > SEARCHED_LIMIT_BYTES and any(getattr(test, each) for each in expressions):
-            return (
-                Outcome.FAILED,
-                f"Its expressions cannot be checked in over {SEARCHED_LIMIT_BYTES >> 20} MiB of output.",
-            )
-        output = searched.value().decode(errors="replace").replace(self._target.folder, ROOT)
-        outcome, reason = outcome_of(test, status, output)
+        if status is None or (status in _LINKER_STATUSES and failure_to_start(log)):
+            return badly
+        if not (process.has_exited or test.is_wrapped):
+            return badly
+        has_expressions = test.pass_expressions or test.fail_expressions or test.skip_expressions
+        if has_expressions and searched.size > SEARCHED_LIMIT_BYTES:
+            too_much = f"over {SEARCHED_LIMIT_BYTES >> 20} MiB of output"
+            return Outcome.FAILED, f"Its expressions cannot be checked in {too_much}."
+        outcome, reason = outcome_of(
+            test, status if process.has_exited else 1, searched.value(), self._target.folder
+        )
+        if outcome.is_failure and not process.has_exited:
+            return badly
         return outcome, with_evidence(reason.replace(ROOT, "."), log) if reason else ""
+
+    def _why_unstarted(self, test: CTest, log: bytes) -> str:
+        """Of a missing interpreter, a shell says only that there is no such file."""
+        reason = last_lines(log).rpartition("sh: ")[2]
+        if file := self._target.bundle.files.get(test.program or ""):
+            self._target.blobs.fetch([file.sha256])
+            with self._target.blobs.path(file.sha256).open("rb") as program:
+                if (line := program.readline(_FIRST_LINE_BYTES)).startswith(b"#!"):
+                    reason += f"\nIt is a script for {line[2:].decode(errors='replace').strip()}."
+        return f"The device cannot start {test.program or test.command[0]}: {reason}"
 
     def _placed(self, text: str) -> str:
         return text.replace(ROOT, self._target.folder)

@@ -39,7 +39,7 @@ def without_filter(test: CTest) -> CTest:
 
 
 @dataclass
-class _Pass:
+class _Execution:
     attempts: dict[str, Attempt] = field(default_factory=dict)
     troubles: list[Trouble] = field(default_factory=list)
 
@@ -49,7 +49,7 @@ class _Pass:
 
 class GtestGroup:
     def __init__(self, launcher: Launcher) -> None:
-        self._loop = Loop(gtest.FRAMEWORK, launcher)
+        self._loop, self._target = Loop(gtest.FRAMEWORK, launcher), launcher.target
 
     def list(self, gtest_filter: str) -> Sequence[Case] | Trouble:
         """For a cross build. A disabled case is skipped, as CTest disables its test."""
@@ -65,14 +65,11 @@ class GtestGroup:
 
         If it then passes, the failure is put down to sharing only if sharing brings it back every time.
         """
-        yield from (
-            Attempt(test=name, outcome=Outcome.SKIPPED, message=case.skip)
-            for name, case in cases.items()
-            if case.skip
-        )
+        for name in (name for name, case in cases.items() if case.skip):
+            yield Attempt(test=name, outcome=Outcome.SKIPPED, message=cases[name].skip)
         cases = {name: case for name, case in cases.items() if not case.skip}
         is_sharable = len({(case.name, case.nth) for case in cases.values()}) == len(cases) > 1
-        shared = _Pass()
+        shared = _Execution()
         try:
             if is_sharable:
                 self._execute(cases, shared)
@@ -83,25 +80,28 @@ class GtestGroup:
         yield from (attempt for name, attempt in shared.attempts.items() if name not in suspects)
         yield from self._run_alone({name: cases[name] for name in suspects}, cases, shared)
 
-    def _run_alone(self, suspects: Mapping[str, Case], cases: Mapping[str, Case], shared: _Pass) -> Events:
-        again: list[_Pass] = []
+    def _run_alone(
+        self, suspects: Mapping[str, Case], cases: Mapping[str, Case], shared: _Execution
+    ) -> Events:
+        again: list[_Execution] = []
 
         def is_due_to_sharing(name: str | None) -> bool:
             while len(again) < _CONFIRMATIONS:
-                again.append(self._execute(cases, _Pass()))
+                again.append(self._execute(cases, _Execution()))
             return all(each.has_failed(name) if name else each.troubles for each in again)
 
         has_failure = False
         for name, case in suspects.items():
-            alone = _Pass()
+            alone = _Execution()
             try:
                 self._execute({name: case}, alone)
-                is_flaky = (
-                    shared.has_failed(name) and not alone.has_failed(name) and not is_due_to_sharing(name)
-                )
+                passes_only_alone = shared.has_failed(name) and not alone.has_failed(name)
+                is_flaky = passes_only_alone and not is_due_to_sharing(name)
             except DisconnectedError:
                 yield from (shared.attempts[name],) if shared.has_failed(name) else alone.attempts.values()
                 raise
+            if is_flaky and not self._target.may_continue():
+                return  # Those tries were cut short, and the test will run again.
             if is_flaky:
                 yield shared.attempts[name]
             elif attempt := alone.attempts.get(name):
@@ -110,7 +110,7 @@ class GtestGroup:
         if shared.troubles and not has_failure and not is_due_to_sharing(None):
             yield from shared.troubles
 
-    def _execute(self, cases: Mapping[str, Case], into: _Pass) -> _Pass:
+    def _execute(self, cases: Mapping[str, Case], into: _Execution) -> _Execution:
         for event in self._loop.run(cases):
             if isinstance(event, Attempt):
                 into.attempts[event.test] = event

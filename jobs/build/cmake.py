@@ -13,7 +13,7 @@ from jobs.build.steps import Steps
 
 _NOT_FOUND = re.compile(rb"^(CMAKE_(?:C_COMPILER|CXX_COMPILER|MAKE_PROGRAM)):\w+=\1-NOTFOUND$", re.MULTILINE)
 _DEFAULT_CONFIGURATION = re.compile(rb"^include CMakeFiles/impl-(.+)\.ninja$", re.MULTILINE)
-_DISCOVERY = "CMAKE_GTEST_DISCOVER_TESTS_DISCOVERY_MODE"
+_DISCOVERY_MODES = [f"CMAKE_{each}_DISCOVER_TESTS_DISCOVERY_MODE" for each in ("GTEST", "CATCH")]
 _HEAD_BYTES = 1 << 20
 
 
@@ -50,9 +50,10 @@ def _configure(stage: Stage, steps: Steps) -> None:
     preset = [f"--preset={stage.configure_preset}"] if stage.configure_preset else []
     defines = [f"-D{name}={value}" for name, value in stage.defines.items()]
     settings = stage.variables.keys() | stage.environment.keys() | steps.shell.env.keys()
-    if settings & {"CMAKE_TOOLCHAIN_FILE", "CMAKE_SYSTEM_NAME"} and _DISCOVERY not in settings:
-        # Or gtest_discover_tests would fail the build, by running a program that is not for this host.
-        defines += [f"-D{_DISCOVERY}=PRE_TEST", "--no-warn-unused-cli"]
+    if settings & {"CMAKE_TOOLCHAIN_FILE", "CMAKE_SYSTEM_NAME"}:
+        # Or discovering tests would fail the build, by running a program that is not for this host.
+        defines += [f"-D{name}=PRE_TEST" for name in _DISCOVERY_MODES if name not in settings]
+        defines.append("--no-warn-unused-cli")
     try:
         steps.run(
             ["cmake", "-S", str(stage.directory), "-B", str(stage.binary_dir), *preset, *defines], steps.root

@@ -8,42 +8,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from jobs.build import ctest_cross
+from jobs.build.cmake_cache import read_cache, top_of_build
 from jobs.build.diagnosis import Excerpt
 from jobs.build.shell import Shell
-from jobs.ctest.listing import UNDISCOVERED
 from jobs.errors import InputError
 from jobs.log import CappedLog
 from jobs.wire.wants import CTestQuery
 
 Json = dict[str, Any]
 
+TEST_FILE = "CTestTestfile.cmake"
+
 _ANSWER_LIMIT_BYTES = 256 << 20
-_CACHE_ENTRY = re.compile(r"^([\w.-]+):\w+=(.*)$", re.MULTILINE)
-
-_AS_LISTED = UNDISCOVERED.replace(".", r".\n  ")
-
-# gtest_discover_tests starts the program to list its cases, which this host cannot. So it is told of one
-# case, which stands for all, and gets the properties that they would. The device lists the rest.
-_WITHOUT_DISCOVERY = f"""
-function(execute_process)
-  cmake_parse_arguments(PARSE_ARGV 0 given "" "OUTPUT_VARIABLE;RESULT_VARIABLE;WORKING_DIRECTORY" "COMMAND")
-  if(NOT given_COMMAND MATCHES "--gtest_list_tests")
-    list(JOIN given_COMMAND " " line)
-    message(FATAL_ERROR "its tests are found by running a program that is not for this host: ${{line}}")
-  endif()
-  string(REGEX MATCH "--gtest_filter=([^;]*)" filter "${{given_COMMAND}}")
-  string(HEX "${{CMAKE_MATCH_1}}" filter)
-  set(${{given_OUTPUT_VARIABLE}} "{_AS_LISTED}${{filter}}\\n" PARENT_SCOPE)
-  set(${{given_RESULT_VARIABLE}} 0 PARENT_SCOPE)
-endfunction()
-"""
-_EMULATOR_PROBE = """
-cmake_minimum_required(VERSION 3.16)
-project(probe NONE)
-file(WRITE ${CMAKE_SOURCE_DIR}/emulator "${CMAKE_CROSSCOMPILING_EMULATOR}")
-"""
+_ADDS_TESTS = re.compile(rb"^\s*(?:add_test|include)\(", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -60,54 +40,87 @@ class Tools:
             yield Path(folder)
 
 
-def read_cache(folder: Path) -> dict[str, str]:
-    """Empty if it is not a CMake build folder."""
-    path = folder / "CMakeCache.txt"
-    return dict(_CACHE_ENTRY.findall(path.read_text(errors="surrogateescape"))) if path.is_file() else {}
-
-
-def list_tests(folder: Path, query: CTestQuery, tools: Tools) -> list[Json]:
+class Answer(NamedTuple):
+    tests: list[Json]
     """CTest's own JSON for each, without the emulator of a cross build."""
-    if not (folder / "CTestTestfile.cmake").is_file():
+    notices: tuple[str, ...] = ()
+    include: str = ""
+    exclude: str = ""
+
+
+def folders_with_tests(build: Path) -> list[Path]:
+    """Where to call ctest. A project that calls enable_testing() in a subfolder has no tests at its top."""
+    roots: dict[Path, bool] = {}
+    for parent, subfolders, names in os.walk(build):
+        subfolders[:] = sorted(name for name in subfolders if name not in ("CMakeFiles", "_deps", ".git"))
+        if TEST_FILE in names:
+            root = next(filter(Path(parent).is_relative_to, roots), Path(parent))
+            roots[root] = roots.get(root) or bool(_ADDS_TESTS.search(Path(parent, TEST_FILE).read_bytes()))
+    return [root for root, has_tests in roots.items() if has_tests]
+
+
+def list_tests(folder: Path, query: CTestQuery, tools: Tools) -> Answer:
+    if not (folder / TEST_FILE).is_file():
         remedy = "name the folder that CMake builds in, and call enable_testing() in the top CMakeLists.txt"
-        raise InputError(f"CTest has no tests in {query.folder}, which lacks CTestTestfile.cmake; {remedy}")
-    cache = read_cache(folder)
-    systems = folder.glob("CMakeFiles/*/CMakeSystem.cmake")
-    is_cross = any(each.is_file() and b'CMAKE_CROSSCOMPILING "TRUE"' in each.read_bytes() for each in systems)
+        if inner := folders_with_tests(folder):
+            remedy = f"name {os.path.normpath(query.folder / inner[0].relative_to(folder))}, which has some"
+        raise InputError(f"CTest has no tests in {query.folder}, which lacks {TEST_FILE}; {remedy}")
+    top = top_of_build(folder)
+    cache, is_cross = read_cache(top), ctest_cross.is_cross_build(top)
+    args, by_name = ctest_cross.without_names(query.args) if is_cross else (query.args, {})
     with tools.scratch() as scratch:
         # From a folder of its own, ctest leaves the logs of the user's last run alone.
-        entry = f"subdirs({_quoted(folder)})\n"
-        (scratch / "CTestTestfile.cmake").write_bytes(os.fsencode(_WITHOUT_DISCOVERY * is_cross + entry))
-        (scratch / "CTestCustom.cmake").write_bytes(
-            os.fsencode(f"include({_quoted(folder / 'CTestCustom.cmake')} OPTIONAL)")
-        )
-        emulator = _emulator(cache, scratch, tools.shell) if is_cross else []
+        preamble = ctest_cross.WITHOUT_DISCOVERY if is_cross else ""
+        (scratch / TEST_FILE).write_bytes(os.fsencode(f"{preamble}subdirs({_quoted(folder)})\n"))
+        custom = f"include({_quoted(folder / 'CTestCustom.cmake')} OPTIONAL)"
+        (scratch / "CTestCustom.cmake").write_bytes(os.fsencode(custom))
+        (scratch / "bin").mkdir()
+        cmake = _program(cache, "CMAKE_COMMAND", "cmake")
+        emulator = ctest_cross.emulator_of(cache, cmake, scratch, tools.shell) if is_cross else []
+        if emulator and "/" not in emulator[0]:  # CTest shows no command whose program it cannot find.
+            (scratch / "bin" / emulator[0]).touch(mode=0o755, exist_ok=False)
+        argv = [_program(cache, "CMAKE_CTEST_COMMAND", "ctest"), "--show-only=json-v1", *args]
         try:
-            tests = _in_the_built_configuration(folder, cache, query, scratch, tools)
+            answers = {
+                name: _ask([*argv, "-C", name] if name else argv, scratch, tools.shell)
+                for name in _configurations(top, cache, query, tools)
+            }
         finally:
             if is_cross:
-                _forget_discovery(folder)
-    for test in tests:
-        command = test.get("command", [])
-        is_emulated = emulator and command and Path(command[0]).name == Path(emulator[0]).name
-        if is_emulated and command[1 : len(emulator)] == emulator[1:] and len(command) > len(emulator):
-            test["command"] = command[len(emulator) :]
-    return tests
+                ctest_cross.forget_discovery(top)
+    for test in (test for tests in answers.values() for test in tests if "command" in test):
+        test["command"] = ctest_cross.without_emulator(test["command"], emulator)
+    tests, notices = _last_built(answers)
+    return Answer(tests, notices, **by_name)
 
 
-def _in_the_built_configuration(
-    folder: Path, cache: Mapping[str, str], query: CTestQuery, scratch: Path, tools: Tools
-) -> list[Json]:
-    """Without a word on which one that is, it is the one in which CTest finds the most programs."""
-    choices = [tools.configurations[folder]] if folder in tools.configurations else []
-    choices = choices or [*filter(None, cache.get("CMAKE_CONFIGURATION_TYPES", "").split(";"))]
-    options = [["-C", name] for name in choices if {"-C", "--build-config"}.isdisjoint(query.args[::2])]
-    ctest = _program(cache, "CMAKE_CTEST_COMMAND", "ctest")
-    answers = (
-        _ask([ctest, "--show-only=json-v1", *each, *query.args], scratch, tools.shell)
-        for each in options or [[]]
-    )
-    return max(answers, key=lambda tests: sum("command" in test for test in tests))
+def _configurations(top: Path, cache: Mapping[str, str], query: CTestQuery, tools: Tools) -> list[str]:
+    """Those that may be meant. An empty one leaves the choice to ctest and the suite's `args`."""
+    if not {"-C", "--build-config"}.isdisjoint(query.args[::2]):
+        return [""]
+    names = tools.configurations.get(top) or cache.get("CMAKE_CONFIGURATION_TYPES", "")
+    return names.split(";")
+
+
+def _last_built(answers: Mapping[str, list[Json]]) -> tuple[list[Json], tuple[str, ...]]:
+    """Of the configurations that have programs of their own, the one with the newest. With notices."""
+    programs = {
+        name: {test["command"][0] for test in tests if "command" in test} for name, tests in answers.items()
+    }
+    shared = set.intersection(*programs.values())
+    changed_at = {name: max(map(_changed_at, each - shared), default=0) for name, each in programs.items()}
+    if not (built := {name: time for name, time in changed_at.items() if time}):
+        return next(iter(answers.values())), ()
+    chosen = max(built, key=built.__getitem__)
+    if others := [name for name in built if name != chosen]:
+        remedy = f"`args: [-C, {others[0]}]` chooses another"
+        return answers[chosen], (f"it has the tests of {chosen}, which was built last; {remedy}",)
+    return answers[chosen], ()
+
+
+def _changed_at(program: str) -> float:
+    """Behind an emulator, CTest lists a program even if it is not built."""
+    return Path(program).stat().st_mtime if Path(program).exists() else 0
 
 
 def _ask(argv: list[str], scratch: Path, shell: Shell) -> list[Json]:
@@ -119,39 +132,6 @@ def _ask(argv: list[str], scratch: Path, shell: Shell) -> list[Json]:
     if status or not (start := re.search(r'^\{\s*"backtraceGraph"', text, re.MULTILINE)):
         raise InputError(f"ctest cannot list the tests:\n{errors.text() or text[-1000:]}")
     return list(json.JSONDecoder().raw_decode(text, start.start())[0]["tests"])
-
-
-def _emulator(cache: Mapping[str, str], scratch: Path, shell: Shell) -> list[str]:
-    """The words that CMake puts before a test's program. A toolchain file may set them outside the cache."""
-    words = cache.get("CMAKE_CROSSCOMPILING_EMULATOR", "")
-    if toolchain := cache.get("CMAKE_TOOLCHAIN_FILE"):
-        (scratch / "CMakeLists.txt").write_text(_EMULATOR_PROBE)
-        options = [
-            f"-D{name}={cache[name]}" for name in ("CMAKE_GENERATOR", "CMAKE_MAKE_PROGRAM") if name in cache
-        ]
-        argv = [
-            _program(cache, "CMAKE_COMMAND", "cmake"),
-            "-S.",
-            "-Bprobe",
-            f"-DCMAKE_TOOLCHAIN_FILE={toolchain}",
-        ]
-        shell.run([*argv, *options], scratch, len)
-        if (answer := scratch / "emulator").is_file() and not answer.is_symlink():
-            words = answer.read_text(errors="replace") or words
-    emulator = [*filter(None, words.split(";"))]
-    if emulator and "/" not in emulator[0]:  # CTest shows no command whose program it cannot find.
-        (scratch / "bin").mkdir()
-        (scratch / "bin" / emulator[0]).touch(mode=0o755, exist_ok=False)
-    return emulator
-
-
-def _forget_discovery(folder: Path) -> None:
-    """Or the user's own ctest would find the stand-ins."""
-    for parent, subfolders, names in os.walk(folder):
-        subfolders[:] = [name for name in subfolders if name != "CMakeFiles"]
-        for path in (Path(parent, name) for name in names if re.search(r"_tests.*\.cmake$", name)):
-            if path.is_file() and UNDISCOVERED.encode() in path.read_bytes():
-                path.unlink()
 
 
 def _program(cache: Mapping[str, str], entry: str, name: str) -> str:

@@ -7,39 +7,47 @@ from pathlib import Path
 from jobs import elf
 from jobs.blobs import BlobStore
 from jobs.build.ctest import Tools, list_tests
-from jobs.build.ctest_paths import Carrier
+from jobs.build.ctest_listing import listing_of
 from jobs.build.libraries import LibraryFinder
 from jobs.build.origins import Origins
 from jobs.build.storing import store
 from jobs.bundle import Bundle, File
+from jobs.ctest.listing import Listing
 from jobs.wire.wants import Wants
 
 
 @dataclass(frozen=True)
 class Gathered:
+    """Each by its name in the working directory."""
+
     files: dict[str, Path]
-    listings: dict[str, bytes]
+    listings: dict[str, Listing]
     needs: dict[str, tuple[str, ...]]
+    """For each listing its files, and for each binary its libraries."""
+
+    @property
+    def binaries(self) -> list[str]:
+        return [name for name in self.needs if name not in self.listings]
 
     def stored(self, blobs: BlobStore, memory: Path) -> Bundle:
-        listings = {
-            name: File(sha256=blobs.put([data]), size=len(data)) for name, data in self.listings.items()
-        }
-        return Bundle(files=store(self.files, blobs, memory).files | listings, needs=self.needs)
+        files = dict(store(self.files, blobs, memory).files)
+        for name, listing in self.listings.items():
+            data = listing.model_dump_json(exclude_defaults=True).encode()
+            files[name] = File(sha256=blobs.put([data]), size=len(data))
+        return Bundle(files=files, needs=self.needs)
 
 
 def gather(named: Mapping[str, Path], origins: Origins, wants: Wants, tools: Tools) -> Gathered:
     """`named` are the files that are known to be needed."""
-    found = Gathered(dict(named), {}, {})
+    found, library_path = Gathered(dict(named), {}, {}), list(wants.library_path)
     for query in wants.ctest:
         folder = origins.path_of(query.folder)
-        carrier = Carrier(origins, folder)
-        listing = carrier.listing(list_tests(folder, query, tools))
-        found.listings[query.listing] = listing.model_dump_json(exclude_defaults=True).encode()
-        found.needs[query.listing] = tuple(sorted(carrier.files))
-        found.files.update(carrier.files)
-        wants = wants.model_copy(update={"library_path": (*wants.library_path, *carrier.library_path)})
-    finder = LibraryFinder(origins, tools.shell.env, wants.library_path)
+        listing, files = listing_of(list_tests(folder, query, tools), origins, folder)
+        found.listings[query.listing] = listing
+        found.needs[query.listing] = tuple(sorted(files))
+        found.files.update(files)
+        library_path += listing.library_path()
+    finder = LibraryFinder(origins, tools.shell.env, library_path)
     for name, path in [*found.files.items()]:
         if elf.is_elf(path):
             libraries = finder.needed_by(path)

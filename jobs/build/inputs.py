@@ -22,10 +22,9 @@ def gather_inputs(origins: Origins, suites: Iterable[Suite], own: Mapping[str, P
     """`own` are the files of the source that the suites name."""
     suites = list(suites)
     wants = Wants.of(suites)
-    prebuilt = Wants.of(suite for suite in suites if not suite.build).ctest
+    prebuilt = Wants.of(suite for suite in suites if not suite.build).ctest if "." in origins.roots else ()
+    # In the source, a folder that a build makes is the builder's to list.
     queries = [query for query in wants.ctest if query in prebuilt or origins.root_of(query.folder) != "."]
-    if "." not in origins.roots:
-        queries = [query for query in queries if origins.root_of(query.folder) != "."]
     named = origins.files(path for path in wants.paths if origins.root_of(path) != ".")
     env = {name: value for name, value in os.environ.items() if not name.startswith("TESTRACK_")}
     tools = Tools(Shell(Watch("listing CTest's tests", _LISTING_TIMEOUT_S), None, env))

@@ -6,10 +6,10 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from jobs import elf
-from jobs.build.ctest import read_cache
+from jobs.build.cmake_cache import read_cache, top_of_build
 from jobs.build.origins import Origins
 from jobs.build.platforms import NDK_VARIABLES
-from jobs.libraries import NEARBY_FOLDERS, libraries_of
+from jobs.libraries import NEARBY_FOLDERS, is_for_android, libraries_of
 
 _SYSTEM_FOLDERS = ("lib", "lib64", "lib/*-linux-*", "usr/lib", "usr/lib64", "usr/lib/*-linux-*")
 _IN_AN_NDK = ("sysroot/usr/lib/*", "lib*/clang/*/lib/linux", "lib*/clang/*/lib/linux/*")
@@ -30,7 +30,8 @@ class LibraryFinder:
         real = os.path.realpath(program)
 
         def read(path: str) -> elf.Linkage | None:
-            return self._read(path) if path != real else elf.linkage(program)
+            """The program itself may well lie among the system's."""
+            return elf.linkage(program) if path == real else self._read(path)
 
         found = libraries_of(real, read, self._search, self._guess).found
         return {self._origins.any_name_of(Path(path)): Path(os.path.realpath(path)) for path in found}
@@ -46,7 +47,7 @@ class LibraryFinder:
         """A program for Android, or an installed one, has no paths in it. The nearest library will do."""
         linkage = elf.linkage(Path(program))
         assert linkage
-        if "libc.so" in linkage.needed:  # Android's.
+        if is_for_android(linkage):
             for pattern in _IN_AN_NDK:
                 for ndk in (*_ndk_that_built(Path(program)), *self._ndks):
                     yield from (
@@ -81,7 +82,7 @@ class LibraryFinder:
 
 
 def _ndk_that_built(program: Path) -> list[Path]:
-    cache = next(filter(None, map(read_cache, program.parents)), {})
+    cache = read_cache(top_of_build(program.parent))
     named = [cache[name] for name in ("CMAKE_ANDROID_NDK", "ANDROID_NDK") if cache.get(name)]
     ndk, is_in_one, _ = cache.get("CMAKE_TOOLCHAIN_FILE", "").partition("/build/cmake/android")
     return [*map(Path, [*named, ndk] if is_in_one else named)]

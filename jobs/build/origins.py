@@ -46,12 +46,12 @@ class Origins:
         found: dict[str, Path] = {}
         for path in paths:
             root = self.root_of(path)
-            folder, inner = self.roots.get(root), posixpath.relpath(path, root)
-            for name in expand(folder, inner) if folder else ():
-                assert folder
-                if root == ".":
-                    found |= {} if skip(name) else real_files(folder, name, skip)
-                else:
+            if (folder := self.roots.get(root)) is None:
+                continue
+            for name in expand(folder, posixpath.relpath(path, root)):
+                if root != ".":
                     inside = real_files(folder, name, allows=self.allows)
                     found |= {posixpath.normpath(f"{root}/{each}"): real for each, real in inside.items()}
+                elif not skip(name):
+                    found |= real_files(folder, name, skip)
         return found

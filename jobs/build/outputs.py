@@ -41,8 +41,7 @@ def collect(steps: Steps, trees: Sequence[BuildTree]) -> Gathered:
 def _origins(steps: Steps, trees: Sequence[BuildTree]) -> Origins:
     """A folder that a preset puts beside the source is known by its own name."""
     beside = [tree.folder for tree in trees if not tree.folder.is_relative_to(steps.root)]
-    roots = {folder.name: folder for folder in beside if Path(os.path.realpath(folder)) == folder} | {
-        ".": steps.root
-    }
+    roots = {folder.name: folder for folder in beside if Path(os.path.realpath(folder)) == folder}
+    roots["."] = steps.root
     sandbox, work = steps.shell.sandbox, steps.root.parent
     return Origins(roots, lambda real: not sandbox or real.is_relative_to(work) or sandbox.shows(real))

@@ -112,11 +112,10 @@ class Slot:
             steps.note(f"{min(lost)} was not made again; building from scratch to be sure")
             return self.build(plan, key, source, shell, log)
         state.cleared, state.bundles = set(), {key: bundle}
-        # Data that CMake wrote for CTest's tests is CMake's to keep fresh.
-        programs = (
-            name for name in outputs.needs if name not in outputs.listings and name not in state.placed
-        )
-        state.outputs = Folder(self.root).signatures([*self._named(plan), *programs])
+        # Other data that CMake wrote for CTest's tests is CMake's to keep fresh.
+        code = [*outputs.binaries, *(name for name in outputs.files if name.lower().endswith(".spv"))]
+        made = (name for name in code if name not in state.placed)
+        state.outputs = Folder(self.root).signatures([*self._named(plan), *made])
         self._remember(state)
         return bundle
 
@@ -186,11 +185,8 @@ class Slot:
         steps.run(build.command, self.root)
         if posixpath.basename(build.command[0]) in _BUILD_TOOLS:
             return set()
-        return {
-            name
-            for name, now in folder.signatures(self._named(steps.plan)).items()
-            if now != before.get(name)
-        }
+        after = folder.signatures(self._named(steps.plan))
+        return {name for name in after if after[name] != before.get(name)}
 
 
 def _only_code_changed(before: Mapping[str, Placed], source: Bundle) -> bool:

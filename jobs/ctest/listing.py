@@ -1,5 +1,8 @@
 """What CTest lists in a build folder, with its paths taken off this host."""
 
+import re
+
+from jobs.ctest.expressions import finds
 from jobs.record import Record
 
 ROOT = "\0root"
@@ -19,6 +22,8 @@ class CTest(Record):
     folder: str = "."
     obstacle: str = ""
     """Why it cannot run on a device."""
+    is_wrapped: bool = False
+    """In `cmake -E env` or `chdir`, which exits with 1 when a signal ends the program."""
     disabled: bool = False
     will_fail: bool = False
     skip_status: int | None = None
@@ -47,5 +52,21 @@ class Listing(Record):
     empty_folders: tuple[str, ...] = ()
     host_folders: tuple[str, ...] = ()
     """Where the project was, which a program may have been compiled to know."""
+    include: str = ""
+    exclude: str = ""
+    """ctest's -R and -E, where they are left to the device, since only it can tell all names."""
     notices: tuple[str, ...] = ()
     """What could not be honoured."""
+
+    def chooses(self, name: str) -> bool:
+        is_excluded = self.exclude and finds(self.exclude, name.encode())
+        return finds(self.include, name.encode()) and not is_excluded
+
+    def programs(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (test.program for test in self.tests))))
+
+    def library_path(self) -> list[str]:
+        """The folders of the working directory that tests put on LD_LIBRARY_PATH."""
+        entries = dict.fromkeys(each for test in self.tests for each in test.environment + test.modifications)
+        paths = (entry for entry in entries if entry.startswith("LD_LIBRARY_PATH="))
+        return [folder for path in paths for folder in re.findall(f"{ROOT}/([^:]+)", path)]

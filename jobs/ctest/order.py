@@ -1,7 +1,7 @@
 """Which of CTest's tests need which others, through fixtures and DEPENDS."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from jobs.ctest.listing import CTest
 
@@ -41,15 +41,18 @@ class Dependencies:
 
     def in_order(self, names: Iterable[str]) -> list[str]:
         """In CTest's order, but each after those that it depends on."""
-        wanted, ordered = set(names), dict[str, None]()
-        stack = [name for name in reversed([*self._tests]) if name in wanted]
+        wanted, ordered = set(names), []
+        # Each test that is open, with those that are still to come before it. None stands for all.
+        stack: list[tuple[str | None, Iterator[str]]] = [(None, iter(self._tests))]
         while stack:
-            wanted.discard(stack[-1])
-            if earlier := [each for each in self._earlier(stack[-1]) if each in wanted]:
-                stack.append(earlier[0])
+            name, earlier = stack[-1]
+            if (following := next(filter(wanted.__contains__, earlier), None)) is not None:
+                wanted.remove(following)
+                stack.append((following, iter(self._earlier(following))))
             else:
-                ordered.setdefault(stack.pop())
-        return list(ordered)
+                stack.pop()
+                ordered += [] if name is None else [name]
+        return ordered
 
     def together(self, names: Iterable[str]) -> list[tuple[str, ...]]:
         """The tests that are linked by any chain of dependencies."""

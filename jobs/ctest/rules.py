@@ -3,32 +3,22 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from jobs.ctest.listing import CTest
+from jobs.ctest.expressions import as_ctest_reads, finds
+from jobs.ctest.listing import ROOT, CTest
 from jobs.outcomes import Outcome
 
-_PIECE = re.compile(r"\\(.)|\[(\^?)(\]?[^]]*)\]|(.)", re.DOTALL)
 _SEPARATORS = {"string": "", "path_list": ":", "cmake_list": ";"}
 
 
-def finds(expression: str, output: str) -> bool:
-    """In CMake's syntax: a backslash only quotes, braces are plain, and anchors are for the whole text."""
+def outcome_of(test: CTest, status: int, output: bytes, root: str) -> tuple[Outcome, str]:
+    """For a program that exited by itself. The text says why it did not simply pass.
 
-    def translated(piece: re.Match[str]) -> str:
-        quoted, negation, members, other = piece.groups()
-        if members is not None:
-            return "[" + negation + re.sub(r"[][^&~|\\]", r"\\\g<0>", members) + "]"
-        if other == "$":
-            return r"\Z"
-        return other if other and other in ".^()|*+?" else re.escape(quoted or other)
-
-    return re.search(_PIECE.sub(translated, expression), output, re.DOTALL) is not None
-
-
-def outcome_of(test: CTest, status: int, output: str) -> tuple[Outcome, str]:
-    """For a program that exited by itself. The text says why it did not simply pass."""
+    `root` is the suite's working directory on the device.
+    """
+    text, quoted_root = as_ctest_reads(output), re.escape(root)
 
     def first(expressions: Iterable[str]) -> str | None:
-        return next((each for each in expressions if finds(each, output)), None)
+        return next((each for each in expressions if finds(each.replace(ROOT, quoted_root), text)), None)
 
     if status == test.skip_status:
         return Outcome.SKIPPED, f"Exit status {status}, which is its SKIP_RETURN_CODE."

@@ -9,6 +9,8 @@ from jobs.paths import is_glob, within
 from jobs.spec.job import CTestSuite, Job, Suite
 from jobs.spec.section import Location, closest, quoted
 
+_CTEST_FILE = "CTestTestfile.cmake"
+
 
 def absences(job: Job, root: Path | None, inputs: Mapping[str, Path]) -> Iterator[tuple[Location, str]]:
     """Each with its place in the job, and what to do. `root` is None for a git source."""
@@ -36,14 +38,12 @@ def absences(job: Job, root: Path | None, inputs: Mapping[str, Path]) -> Iterato
 def _located_paths(suite: Suite) -> Iterator[tuple[Location, str]]:
     yield from dict.fromkeys(suite.located_paths())
     if isinstance(suite, CTestSuite):
-        yield ("ctest",), f"{suite.ctest}/CTestTestfile.cmake"
+        yield ("ctest",), f"{suite.ctest}/{_CTEST_FILE}"
 
 
 def _may_be_built(job: Job, suite: Suite, path: str) -> bool:
     builds = [job.builds[name] for name in suite.build]
-    if any(not build.lists_its_outputs for build in builds) or (
-        builds and path.endswith("CTestTestfile.cmake")
-    ):
+    if any(not build.lists_its_outputs or path.endswith(_CTEST_FILE) for build in builds):
         return True
     fixed = "/".join(takewhile(lambda part: not is_glob(part), path.split("/"))) or "."
     outputs = (output for build in builds for output in build.outputs)
@@ -64,12 +64,9 @@ def _problem(root: Path, name: str, *, is_program: bool, links_may_leave: bool =
             if not paths:
                 return f"{quoted(name)} matches nothing in {root}"
         for path in paths:
-            links = (
-                ()
-                if links_may_leave
-                else chain([path], (each for each in path.rglob("*") if each.is_symlink()))
-            )
-            if leaving := next((link for link in links if _leaves(root, link)), None):
+            links = chain([path], filter(Path.is_symlink, path.rglob("*")))
+            leaving = None if links_may_leave else next((each for each in links if _leaves(root, each)), None)
+            if leaving:
                 return _outside(root, leaving)
             if not path.exists() and path == root / name:
                 return f"{quoted(name)} does not exist in {root}; {_remedy_for_missing(root, path)}"
@@ -96,7 +93,7 @@ def _outside(root: Path, path: Path) -> str:
 
 
 def _remedy_for_missing(root: Path, path: Path) -> str:
-    if path.name == "CTestTestfile.cmake":
+    if path.name == _CTEST_FILE:
         return "name a folder that CMake has built with enable_testing(), or give the suite a `build`"
     while not path.parent.is_dir():
         path = path.parent

@@ -23,7 +23,7 @@ class LoadedJob:
     file: Path | None = None
     """None for a job that was made up for a program or a build folder."""
     inputs: Mapping[str, Path] = field(default_factory=dict)
-    """The same for the job's `inputs`."""
+    """The real paths of the job's `inputs`."""
     incomplete: frozenset[str] = frozenset()
     """The suites that lack a file, and were not asked for."""
 
@@ -41,9 +41,9 @@ def load_job(path: Path, suites: Collection[str] = ()) -> LoadedJob:
 def placed(document: Node, folder: Path, suites: Collection[str] = ()) -> LoadedJob:
     """`folder` is what the job's own paths start from."""
     job = validated(document, Job)
-    inputs = {
-        name: Path(os.path.realpath(folder / Path(path).expanduser())) for name, path in job.inputs.items()
-    }
+    # Path.expanduser would raise on an unknown user.
+    paths = {name: folder / os.path.expanduser(path) for name, path in job.inputs.items()}  # noqa: PTH111
+    inputs = {name: Path(os.path.realpath(path)) for name, path in paths.items()}
     root = None
     if isinstance(job.source, GitRemote):
         job = _with_absolute_repository(job, job.source, folder)

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from jobs.build.inputs import gather_inputs
 from jobs.build.origins import Origins
 from jobs.bundle import Bundle
 from jobs.devices import Device
-from jobs.spec.job import Build, Job, Suite
+from jobs.file_roles import is_program
+from jobs.spec.job import Build, CTestSuite, Job, Suite
 from jobs.spec.loading import LoadedJob
 from jobs.wire.work import Payload
 from orchestrator.cli.shaders import modules_at
@@ -65,7 +67,7 @@ def _recipes(build: Build) -> str:
 def _explain_suite(loaded: LoadedJob, name: str, picks: Sequence[Pick], devices: Sequence[Device]) -> bool:
     suite, origins = loaded.job.suites[name], origins_of(loaded)
     is_prebuilt = not suite.build  # Only such files can be read before the run.
-    programs = origins.files(suite.programs()).values() if is_prebuilt else ()
+    programs = _programs(origins, suite) if is_prebuilt else []
     wanted = {build: fit.for_programs(programs) for build, fit in fits(loaded.job, suite).items()}
     print(f"suite {name}" + (f", once per {suite.once_per}" if suite.once_per else "") + ":")
     for device in devices:
@@ -90,6 +92,16 @@ def _explain_suite(loaded: LoadedJob, name: str, picks: Sequence[Pick], devices:
     if lack:
         print(f"  it {lack}")
     return not lack
+
+
+def _programs(origins: Origins, suite: Suite) -> list[Path]:
+    """In the order in which the run would have them."""
+    if isinstance(suite, CTestSuite):
+        gathered = gather_inputs(origins, [suite], {})
+        names = (name for listing in gathered.listings.values() for name in listing.programs())
+        return [gathered.files[name] for name in names if name in gathered.files]
+    files = origins.files(suite.programs())
+    return [path for name, path in files.items() if name in suite.programs() or is_program(name, path)]
 
 
 def _about(device: Device) -> str:

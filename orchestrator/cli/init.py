@@ -9,7 +9,15 @@ from typer import Argument
 
 from jobs.errors import InputError
 from orchestrator.cli.options import say
-from orchestrator.cli.projects import JOB_FILE, Keys, as_name, for_build_folder, suites_for, test_programs
+from orchestrator.cli.projects import (
+    JOB_FILE,
+    Keys,
+    as_name,
+    for_build_folder,
+    is_build_folder,
+    suites_for,
+    test_programs,
+)
 
 _HEAD = """\
 # A job for Testrack. `testrack run {file}` runs it on the attached phones, or else on SwiftShader.
@@ -45,14 +53,16 @@ def init(
 
 def _keys(root: Path) -> Keys:
     name = {"name": as_name(root.name)}
-    if (root / "CMakeLists.txt").is_file() and not (root / "CMakeCache.txt").is_file():
+    if is_build_folder(root):
+        keys = for_build_folder(root)
+        keys["source"] = os.path.relpath(keys["source"], root)
+        if "inputs" in keys:
+            keys["inputs"] = {name: os.path.relpath(path, root) for name, path in keys["inputs"].items()}
+        return keys
+    if (root / "CMakeLists.txt").is_file():
         from orchestrator.cli.init_cmake import for_cmake_project
 
         return name | for_cmake_project(root)
-    if (root / "CMakeCache.txt").is_file():
-        keys = for_build_folder(root)
-        inputs = {"inputs": dict.fromkeys(keys["inputs"], ".")} if "inputs" in keys else {}
-        return keys | {"source": os.path.relpath(keys["source"], root)} | inputs
     if not (programs := test_programs(root)):
         remedy = "build the tests first, or write the job by hand"
         raise InputError(f"{root} has no CMakeLists.txt, and no program of a known test framework; {remedy}")

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from jobs.blobs import BlobStore
-from jobs.build.ctest import Tools, list_tests, read_cache
+from jobs.build.cmake_cache import read_cache
+from jobs.build.ctest import folders_with_tests
 from jobs.build.diagnosis import Excerpt
 from jobs.build.plan import make_plan
 from jobs.build.shell import Shell
@@ -20,9 +21,8 @@ from jobs.frameworks import FRAMEWORKS
 from jobs.home import home
 from jobs.processes import scratch_folder
 from jobs.spec.job import Build
-from jobs.wire.wants import CTestQuery
 from orchestrator.cli.options import say
-from orchestrator.cli.projects import Keys, suites_for
+from orchestrator.cli.projects import Keys, ctest_suites, suites_for
 
 _CONFIGURE_TIMEOUT_S = 900
 _MOST_PRESETS = 3
@@ -36,19 +36,15 @@ def for_cmake_project(root: Path) -> Keys:
     complaint = ""
     for preset, folder in [*_presets(root), (None, "build")]:
         stage: Keys = {"preset": preset} if preset else {}
-        for _ in range(2):
+        for _ in ("as it is", "with its tests turned on"):
             with scratch_folder() as trial:
                 if failure := _configure(root, trial, stage):
                     complaint = complaint or failure
                     break
                 if suites := _suites(root, trial, folder):
                     return {"builds": {_BUILD: {"cmake": stage}}, "suites": suites}
-                cache = read_cache(trial).items()
-            if not (
-                options := [
-                    name for name, value in cache if _TEST_OPTION.fullmatch(name) and value.upper() in _OFF
-                ]
-            ):
+                options = _test_options_that_are_off(trial)
+            if not options:
                 break
             stage |= {"defines": dict.fromkeys(options, "ON")}
     if complaint:
@@ -57,6 +53,11 @@ def for_cmake_project(root: Path) -> Keys:
     raise InputError(
         f"the project in {root} gives CTest no tests, and builds no program of a known test framework"
     )
+
+
+def _test_options_that_are_off(trial: Path) -> list[str]:
+    cache = read_cache(trial)
+    return [name for name in cache if _TEST_OPTION.fullmatch(name) and cache[name].upper() in _OFF]
 
 
 def _shell() -> Shell:
@@ -93,19 +94,15 @@ def _configure(root: Path, trial: Path, stage: Keys) -> str | None:
     query.parent.mkdir(parents=True)
     query.touch()
     output = Excerpt()
-    return (
-        output.text()
-        if _shell().run(["cmake", "-S", str(root), "-B", str(trial), *options], root, output.write)
-        else None
-    )
+    status = _shell().run(["cmake", "-S", str(root), "-B", str(trial), *options], root, output.write)
+    return output.text() if status else None
 
 
 def _suites(root: Path, trial: Path, folder: str) -> Keys:
     """CTest's tests, or else the programs that use a framework. `folder` is where the job's build will be."""
-    if (trial / "CTestTestfile.cmake").is_file() and list_tests(
-        trial, CTestQuery(folder=folder), Tools(_shell())
-    ):
-        return {"all": {"build": _BUILD, "ctest": folder}}
+    folders = [posixpath.normpath(folder / each.relative_to(trial)) for each in folders_with_tests(trial)]
+    if folders:
+        return ctest_suites(folders, "all", build=_BUILD)
     targets = [
         json.loads(path.read_bytes()) for path in sorted(trial.glob(".cmake/api/v1/reply/target-*.json"))
     ]

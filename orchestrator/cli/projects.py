@@ -3,11 +3,12 @@
 import mmap
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from jobs.build.ctest import read_cache
+from jobs.build.cmake_cache import CACHE_FILE, read_cache, top_of_build
+from jobs.build.ctest import TEST_FILE, folders_with_tests
 from jobs.elf import is_elf
 from jobs.errors import InputError
 from jobs.file_roles import is_program
@@ -24,48 +25,54 @@ Keys = dict[str, Any]
 """Of a job, as its file would have them."""
 
 _JOB_SUFFIXES = (".yaml", ".yml", ".json")
+_INPUT_NAMES = ("build", "build-folder", "testrack-build")
 _NOT_SEARCHED = ("CMakeFiles", "_deps", "node_modules")
 
 
 def job_at(path: Path, suites: Collection[str]) -> LoadedJob:
-    if (path / "CMakeCache.txt").is_file():
-        keys = for_build_folder(path.resolve())
-    elif path.is_dir():
-        if not (path / JOB_FILE).is_file():
+    if os.path.isfile(path / JOB_FILE):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        return load_job(path / JOB_FILE, suites)
+    if os.path.isdir(path):  # noqa: PTH112
+        if not is_build_folder(path):
             remedy = f"`testrack init {path}` writes a job for it"
             raise InputError(f"{path} has no {JOB_FILE}, and is not a CMake build folder; {remedy}")
-        return load_job(path / JOB_FILE, suites)
-    elif (
-        path.suffix.lower() not in _JOB_SUFFIXES
-        and path.is_file()
-        and os.access(path, os.R_OK)
-        and is_program(path.name, path)
-    ):
+        keys = for_build_folder(path.resolve())
+    elif path.suffix.lower() not in _JOB_SUFFIXES and _is_readable_program(path):
         keys = _for_program(path)
     else:
         return load_job(path, suites)
     return placed(_node(keys, str(path)), Path(), suites)
 
 
+def is_build_folder(folder: Path) -> bool:
+    return (folder / CACHE_FILE).is_file() or (folder / TEST_FILE).is_file()
+
+
 def for_build_folder(folder: Path) -> Keys:
-    """`folder` is a real path."""
-    cache = read_cache(folder)
-    source = Path(os.path.realpath(cache.get("CMAKE_HOME_DIRECTORY", folder)))
-    source = source if source.is_dir() else folder
-    keys: Keys = {"name": as_name(cache.get("CMAKE_PROJECT_NAME", folder.name)), "source": str(source)}
-    name = os.path.relpath(folder, source)
-    if not folder.is_relative_to(source):
-        name = next(
-            each for each in ("build", "build-folder", "testrack-build") if not os.path.lexists(source / each)
-        )
-        keys["inputs"] = {name: str(folder)}
-    if (folder / "CTestTestfile.cmake").is_file():
-        return keys | {"suites": {"ctest": {"ctest": name}}}
-    if programs := {os.path.normpath(f"{name}/{path}"): kind for path, kind in test_programs(folder).items()}:
+    """`folder` is a real path, at or below the top of a build."""
+    top = top_of_build(folder)
+    cache = read_cache(top)
+    source = Path(os.path.realpath(cache.get("CMAKE_HOME_DIRECTORY", top)))
+    source = source if source.is_dir() else top
+    keys: Keys = {"name": as_name(cache.get("CMAKE_PROJECT_NAME", top.name)), "source": str(source)}
+    top_name = os.path.relpath(top, source)
+    if not top.is_relative_to(source):
+        top_name = next(each for each in _INPUT_NAMES if not os.path.lexists(source / each))
+        keys["inputs"] = {top_name: str(top)}
+
+    def name_of(path: Path) -> str:
+        return os.path.normpath(top_name / path.relative_to(top))
+
+    if folders := [name_of(each) for each in folders_with_tests(folder)]:
+        return keys | {"suites": ctest_suites(folders, "ctest")}
+    if programs := {name_of(folder / path): kind for path, kind in test_programs(folder).items()}:
         return keys | {"suites": suites_for(programs)}
-    raise InputError(
-        f"CTest has no tests in {folder}, and no test program is there; build it, or call enable_testing()"
-    )
+    remedy = "build it, or call enable_testing()"
+    raise InputError(f"CTest has no tests in {folder}, and no test program is there; {remedy}")
+
+
+def _is_readable_program(path: Path) -> bool:
+    return os.access(path, os.R_OK) and path.is_file() and is_program(path.name, path)
 
 
 def _for_program(path: Path) -> Keys:
@@ -73,11 +80,8 @@ def _for_program(path: Path) -> Keys:
     real, here = path.resolve(), Path.cwd()
     root = here if real.is_relative_to(here) and here != here.parent else real.parent
     kind = framework_of(real)
-    say(
-        f"{path} uses {FRAMEWORKS[kind].title}."
-        if kind
-        else f"{path} uses no known framework, so it is one test."
-    )
+    uses = FRAMEWORKS[kind].title if kind else "no known framework, so it is one test"
+    say(f"{path} uses {uses}.")
     suites = suites_for({str(real.relative_to(root)): kind or "command"})
     return {"name": as_name(real.name), "source": str(root), "suites": suites}
 
@@ -101,19 +105,25 @@ def test_programs(root: Path) -> dict[str, str]:
             each for each in subfolders if not (is_ours or each[0] == "." or each in _NOT_SEARCHED)
         )
         for path in (Path(folder, name) for name in sorted(names)):
-            is_readable = path.is_file() and not path.is_symlink() and os.access(path, os.R_OK)
-            if is_readable and is_program(path.name, path) and (kind := framework_of(path)):
+            if not path.is_symlink() and _is_readable_program(path) and (kind := framework_of(path)):
                 found[str(path.relative_to(root))] = kind
     return found
 
 
 def suites_for(programs: dict[str, str], **common: Any) -> Keys:
-    """A suite for each program, of the kind that it is given with."""
+    """A suite for each program or folder, of the kind that it is given with."""
     names = _distinct(as_name(Path(path).name) for path in programs)
     return {
         name: {**common, kind: [f"./{path}"] if kind == "command" else path}
         for name, (path, kind) in zip(names, programs.items(), strict=True)
     }
+
+
+def ctest_suites(folders: Sequence[str], name: str, **common: Any) -> Keys:
+    """A single one has that `name`."""
+    if len(folders) == 1:
+        return {name: {**common, "ctest": folders[0]}}
+    return suites_for(dict.fromkeys(folders, "ctest"), **common)
 
 
 def as_name(text: str) -> str:

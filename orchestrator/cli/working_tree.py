@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jobs.blobs import BlobStore
-from jobs.build.ctest import read_cache
+from jobs.build.cmake_cache import read_cache
 from jobs.build.gathering import Gathered
 from jobs.build.git import Git
 from jobs.build.inputs import gather_inputs, store_inputs
@@ -80,17 +80,12 @@ def _source_paths(loaded: LoadedJob) -> tuple[str, ...]:
     That holds for every complete suite, so that a part of the job has the same source as the whole.
     """
     suites = (suite for name, suite in loaded.job.suites.items() if name not in loaded.incomplete)
-    return (
-        Wants.of(suite for suite in suites if not _may_name_outputs(loaded, suite))
-        .outside_of(loaded.inputs)
-        .paths
-    )
+    wants = Wants.of(suite for suite in suites if not _may_name_outputs(loaded, suite))
+    return wants.outside_of(loaded.inputs).paths
 
 
 def _own_libraries(gathered: Gathered, origins: Origins) -> set[str]:
-    needed = {
-        name for program in gathered.needs.keys() - gathered.listings for name in gathered.needs[program]
-    }
+    needed = {name for binary in gathered.binaries for name in gathered.needs[binary]}
     in_source = (name for name in needed if origins.root_of(name) == ".")
     return {name for name in in_source if gathered.files[name].is_relative_to(origins.roots["."])}
 

@@ -98,9 +98,14 @@ def _programs(store: Store, suite: Suite, bundle: Bundle) -> list[str]:
             ]
     for query in Wants.of([suite]).ctest:
         if file := bundle.files.get(query.listing):
-            tests = Listing.model_validate_json(store.blobs.read(file.sha256)).tests
-            found += [test.program for test in tests if test.program in bundle.files]
+            found += filter(bundle.files.__contains__, _listed_programs(store.blobs.path(file.sha256)))
     return list(dict.fromkeys(found))
+
+
+@lru_cache(maxsize=64)
+def _listed_programs(blob: Path) -> list[str]:
+    """A run asks several times, under the write lock."""
+    return Listing.model_validate_json(blob.read_bytes()).programs()
 
 
 def size_bytes(store: Store, payload: Payload) -> int:
@@ -121,11 +126,8 @@ def modules(store: Store, payload: Payload, paths: Iterable[str]) -> dict[str, N
         if not (files := bundle.under([path]).files):
             raise InputError(f"shader {path} is not among the suite's files")
         for name, file in files.items():
-            if (
-                name.lower().endswith(".spv")
-                or name == path
-                or (matches_glob(name, path) and name in bundle.needs)
-            ):
+            is_matched_binary = matches_glob(name, path) and name in bundle.needs
+            if name.lower().endswith(".spv") or name == path or is_matched_binary:
                 found |= _read(name, store.blobs.path(file.sha256))
     return found
 

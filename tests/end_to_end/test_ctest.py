@@ -57,6 +57,14 @@ def test_labels_choose_as_ctest_does_and_discovered_cases_share_a_process(built)
     assert len({(desk.out / log).read_text() for log in logs}) == 1  # Each prints its process id.
 
 
+def test_a_dry_run_sees_for_which_processor_ctests_programs_are(desk):
+    desk.write("CMakeLists.txt", "project(p NONE)\nenable_testing()\nadd_test(t ${CMAKE_SOURCE_DIR}/t)")
+    link = ["aarch64-linux-gnu-gcc", "-xc", "/dev/null", "-shared", "-o", "t"]
+    for argv in (link, ["cmake", "-Bbuild"]):
+        subprocess.run(argv, cwd=desk.project, check=True, capture_output=True, timeout=60)
+    assert "the program is for arm64-v8a" in desk.run("--dry-run", job="build").expect(3).stdout
+
+
 def test_one_test_brings_its_fixtures(built):
     desk, folder = built
     run = desk.run("--test", "depends", job=folder).expect(0)
@@ -71,10 +79,11 @@ def test_a_cross_build_from_the_job_that_init_writes_lists_its_cases_on_the_devi
     cross = "cmake: {defines: {CMAKE_TOOLCHAIN_FILE: cross.cmake}}"
     job.write_text(job.read_text().replace("cmake: {}", cross))
     assert cross in job.read_text()
+    job.write_text(job.read_text() + "    args: [-E, 'Engine.fails|^crashes']\n")
 
     run = desk.run(job=".").expect(1)
 
-    expected = by_ctest(built[1])
+    expected = by_ctest(built[1], "-E", "Engine.fails|^crashes")
     expected["unit:Engine.DISABLED_waits"] = expected.pop("unit:Engine.waits")
     assert run.outcomes == expected
 

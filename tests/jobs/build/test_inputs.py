@@ -6,6 +6,7 @@ from jobs.blobs import BlobStore
 from jobs.build.inputs import store_allowed_inputs
 from jobs.errors import InputError
 from jobs.spec.job import Job
+from jobs.spec.loading import load_job
 
 
 @pytest.fixture
@@ -36,3 +37,9 @@ def test_a_link_does_not_lead_out_of_what_is_allowed(stored, tmp_path):
     (tmp_path / "shared/models/key").symlink_to(tmp_path / "secrets/key")
     with pytest.raises(InputError, match="leads outside"):
         stored(f"{tmp_path}/shared/models")
+
+
+def test_the_home_of_an_unknown_user_is_an_input_that_does_not_exist(tmp_path):
+    (tmp_path / "job.yaml").write_text("{name: j, inputs: {m: ~no-one/m}, suites: {t: {command: m/t}}}")
+    with pytest.raises(InputError, match="~no-one/m, which does not exist"):
+        load_job(tmp_path / "job.yaml")

@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
   for (int i = 1; i + 1 < argc; i += 2) {
     const std::string verb = argv[i], object = argv[i + 1];
     if (verb == "say") std::cout << object << std::endl;
+    if (verb == "say_unended") std::cout << object << "\r\n" << object << std::flush;
     if (verb == "exit") return std::stoi(object);
     if (verb == "raise") raise(std::stoi(object));
     if (verb == "sleep") sleep(std::stoi(object));
