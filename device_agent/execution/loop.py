@@ -4,9 +4,9 @@ A framework's account of a whole process decides. Before that, results are read 
 can imitate. So they are held for a moment, and if the process then dies, they wait for that to be explained.
 """
 
-import math
 import time
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 
 from device_agent.errors import DisconnectedError
@@ -16,6 +16,7 @@ from device_agent.execution.process import Process
 from device_agent.execution.runner import Events, cut_off
 from jobs.causes import is_device_lost
 from jobs.frameworks.framework import Answer, Case, Framework, Selection, Settings
+from jobs.frameworks.printed_lists import UnsteadyListError
 from jobs.harnesses.transcript import Stretch, Transcript
 from jobs.log import LOG_LIMIT_BYTES, CappedLog, with_evidence
 from jobs.outcomes import Outcome
@@ -27,6 +28,10 @@ MIN_OUTSIDE_TIMEOUT_S = 10
 HOLD_S = 1
 
 _LISTING_LIMIT_BYTES = 64 << 20
+_SECOND_LOOK_S = 10
+"""How long a test that timed out gets when it is tried by itself."""
+_STEPS_PER_TEST, _SPARE_STEPS = 4, 10_000
+"""A process earns only so many deadlines, or a test that prints markers without end would never time out."""
 
 Tests = Mapping[str, Case]
 
@@ -50,13 +55,16 @@ class Loop:
                 asked.append((process, log.value()))
             return Answer(asked[-1][1], asked[-1][0].report, asked[-1][0].status)
 
-        cases = self._framework.list(self._launcher.settings, ask)
-        process, log = asked[0]
+        reason = f"{self._launcher.program.removeprefix('./')} must start, and use {self._framework.title}"
+        try:
+            cases = self._framework.list(self._launcher.settings, ask)
+        except UnsteadyListError as error:
+            cases, reason = None, str(error)
+        process, log = asked[-1] if asked[-1][0].timed_out else asked[0]
         process.require_room()
-        if cases is not None:
-            return cases
-        demand = f"{self._launcher.program.removeprefix('./')} must start, and use {self._framework.title}"
-        return self._ending(process, f"without listing its tests: {demand}", log[-LOG_LIMIT_BYTES:])
+        if cases is None or process.timed_out:
+            return self._ending(process, f"without listing its tests: {reason}", log[-LOG_LIMIT_BYTES:])
+        return cases
 
     def run(self, tests: Tests) -> Events:
         """Each test gets one attempt, unless there is an order to stop or yield."""
@@ -73,101 +81,121 @@ class Loop:
                 yield event
 
     def _run_process(self, selection: Selection, tests: Tests) -> Events:
-        """At least one test gets an attempt."""
+        """At least one test gets an attempt, unless there is an order to yield."""
         transcript = self._transcript(selection, tests)
         try:
-            with self._launcher.start(selection.settings, self._first_deadline_s(selection)) as process:
+            with self._start(selection, self._timeout_s) as process:
                 is_whole = yield from self._follow(process, transcript)
         except DisconnectedError as error:
-            yield from self._cut_off(transcript, tests, error)
+            yield from self._cut_off(transcript, error)
             raise
-        if not is_whole:
-            yield from self._release(transcript, process)
-            yield from transcript.troubles
-            return
-        transcript.close(process.report, process.status)
+        if is_whole:
+            transcript.close(process.report, process.status)
+        else:
+            transcript.abandon()
         try:
-            if transcript.account:
-                yield from self._settle(transcript, process, transcript.account.statuses)
+            if is_whole:
+                yield from self._conclude(transcript, process)
             else:
-                self._deaths += 1
-                yield from self._after_a_death(transcript, process)
+                yield from self._release(transcript, process)
         except DisconnectedError:
             yield from (each.attempt() for each in transcript.held if each.has_failed)
+            yield from transcript.troubles
             raise
+        yield from transcript.troubles
 
     def _transcript(self, selection: Selection, tests: Tests) -> Transcript:
         return Transcript(self._framework.parse(selection), tests, self._launcher.scanner)
 
-    def _first_deadline_s(self, selection: Selection) -> float:
-        return self._outside_timeout_s if selection.is_live else self._timeout_s
+    def _start(self, selection: Selection, timeout_s: float) -> AbstractContextManager[Process]:
+        first_s = self._outside_timeout_s if selection.is_live else timeout_s
+        return self._launcher.start(selection.settings, first_s)
 
-    def _read(self, process: Process, transcript: Transcript) -> Iterator[None]:
+    def _read(self, process: Process, transcript: Transcript, timeout_s: float) -> Iterator[None]:
         """Yields after each piece of output, and now and then without one."""
+        most_steps = _STEPS_PER_TEST * len(transcript.tests) + _SPARE_STEPS
         for data in process.output():
             steps = transcript.steps
             transcript.feed(data)
-            if transcript.steps != steps:
-                process.allow(self._timeout_s if transcript.open else self._outside_timeout_s)
+            if steps < transcript.steps <= most_steps:
+                process.allow(timeout_s if transcript.open else self._outside_timeout_s)
             yield
 
     def _follow(self, process: Process, transcript: Transcript) -> Generator[Attempt, None, bool]:
         """Tells whether it read to the end."""
         ended = 0
-        for _ in self._read(process, transcript):
+        for _ in self._read(process, transcript, self._timeout_s):
             news, ended = transcript.ended[ended:], len(transcript.ended)
             lost = next((each for each in news if each.has_failed and is_device_lost(each.log.value())), None)
             if lost:  # What follows in this process has no device.
                 transcript.forget_after(lost)
             # If a test ended just as its time ran out, the kill meets the next, which is not to blame.
-            must_end = lost or (news and (process.timed_out or self._target.order() is Order.YIELD))
-            if must_end and transcript.untaken():
+            is_late = process.timed_out and not transcript.is_muddled
+            if news and (lost or is_late or self._target.order() is Order.YIELD) and transcript.untaken():
                 return False
             if not self._launcher.needs_own_process:
                 for stretch in transcript.take_settled(before=time.monotonic() - HOLD_S):
                     yield self._judged(stretch.attempt(), stretch, transcript, process)
         return True
 
-    def _cut_off(self, transcript: Transcript, tests: Tests, error: DisconnectedError) -> Iterator[Attempt]:
+    def _cut_off(self, transcript: Transcript, error: DisconnectedError) -> Events:
+        transcript.abandon()
         for stretch in transcript.held:
             if stretch.has_failed or not self._launcher.needs_own_process:
                 yield stretch.scanner.judge(stretch.attempt())
         if transcript.open and transcript.open.test is not None:
             yield cut_off(transcript.open.test, error, transcript.open.log.value())
-        elif len(tests) == 1 and not transcript.ended:  # It can take its own marker down with the device.
-            yield cut_off(next(iter(tests)), error, transcript.outside_log)
+        elif len(transcript.tests) == 1 and not transcript.ended:  # Its marker can go down with the device.
+            yield cut_off(next(iter(transcript.tests)), error, transcript.outside_log)
+        yield from transcript.troubles
+
+    def _conclude(self, transcript: Transcript, process: Process) -> Events:
+        account = transcript.account
+        self._deaths += account is None
+        # A program that lists its tests and shows no sign of running them has silenced its framework.
+        is_silent = not (account or transcript.steps) and self._can_list
+        if len(transcript.tests) > 1 and (is_silent or transcript.is_muddled):
+            return self._start_over(transcript, process)
+        if account:
+            return self._settle(transcript, process, account.statuses)
+        if is_silent:
+            transcript.blame_only_test()
+        return self._after_a_death(transcript, process)
 
     def _settle(self, transcript: Transcript, process: Process, statuses: Collection[int]) -> Events:
-        """The framework got to its end. Whatever is in doubt runs again alone."""
-        is_explained = process.status in statuses
-        if len(transcript.tests) == 1:
-            yield from self._release(transcript, process)
+        """The framework got to its end."""
+        is_alone = len(transcript.tests) == 1
+        if self._launcher.invocation.reads_output and not is_alone:
+            transcript.give_back([each for each in transcript.held if not (each.is_whole or each.has_failed)])
+        yield from self._release(transcript, process)
+        yield from self._at_exit(transcript, process, is_explained=process.status in statuses)
+        if is_alone:
             yield from _not_run(transcript.untaken(), "The program did not run this test when asked to.")
         else:
-            for stretch in [*transcript.held]:
-                lacks_output = self._launcher.invocation.reads_output and not stretch.is_whole
-                if transcript.is_muddled or (lacks_output and not stretch.has_failed):
-                    transcript.give_back(stretch)
-            yield from self._release(transcript, process)
-            has_failure = False
-            for event in self._run_apart(transcript.untaken(), parts=len(transcript.tests)):
-                has_failure |= isinstance(event, Attempt) and event.outcome.is_failure
-                yield event
-            if transcript.is_muddled:
-                is_explained = has_failure or process.status == 0
-        yield from transcript.troubles
+            yield from self._run_each_alone(transcript.untaken())
+
+    def _start_over(self, transcript: Transcript, process: Process) -> Events:
+        """The output proves nothing, so each test runs alone. They must explain how the process ended."""
+        transcript.give_back([*transcript.held])
+        deaths, has_failure = self._deaths, any(each.has_failed for each in transcript.ended)
+        for event in self._run_each_alone(transcript.untaken()):
+            has_failure |= isinstance(event, Attempt) and event.outcome.is_failure
+            yield event
+        is_explained = (
+            process.status == 0
+            or self._deaths > deaths
+            or (has_failure and process.has_exited)
+            or (process.timed_out and not transcript.steps)  # They had only one deadline between them.
+        )
+        if self._target.may_continue():
+            yield from self._at_exit(transcript, process, is_explained=is_explained)
+
+    def _at_exit(self, transcript: Transcript, process: Process, *, is_explained: bool) -> Sequence[Trouble]:
         if is_explained:
-            yield from transcript.offences()
-            yield from transcript.failures_of_strangers()
-        else:
-            yield self._ending(process, transcript.where.place, transcript.outside_log)
+            return [*transcript.offences(), *transcript.failures_of_strangers()]
+        return [self._ending(process, transcript.where.place, transcript.outside_log)]
 
     def _after_a_death(self, transcript: Transcript, process: Process) -> Events:
-        if not transcript.steps and self._can_list:  # Its framework's output is silenced, or it has none.
-            if len(transcript.tests) > 1:
-                yield from self._run_apart(transcript.tests, parts=len(transcript.tests))
-                return
-            transcript.blame_only_test()
         blame = [*self._blame(transcript, process)]
         try:
             is_to_blame = len(transcript.tests) == 1 or (yield from self._look_into(transcript, process))
@@ -177,24 +205,23 @@ class Loop:
         yield from self._release(transcript, process)
         if is_to_blame:
             yield from blame
-        yield from transcript.troubles
 
     def _look_into(self, died: Transcript, process: Process) -> Generator[Attempt | Trouble, None, bool]:
         """Runs again what the death puts in doubt. Tells whether the process died where its output says."""
-        doubtful = [each for each in died.held if died.is_muddled or not each.has_failed]
-        alone = self._try_suspect(died) if doubtful or not process.timed_out else None
+        timeout_s = min(self._timeout_s, _SECOND_LOOK_S) if process.timed_out else self._timeout_s
+        alone = self._try_suspect(died, timeout_s)
         if alone and alone.went_silent:  # Any test after it may have been the one to die.
             yield from self._release(died, process)
-            yield from self.run(alone.tests)
+            yield from self.run({test: case for test, case in died.untaken().items() if test in alone.tests})
             return False
-        is_confirmed = alone is not None and alone.died_like(died)
-        if is_confirmed and not died.is_muddled:
+        if alone and alone.died_like(died):
             return True
-        deaths = self._deaths
-        tests = {str(each.test): died.give_back(each) for each in doubtful}
+        passes = [*died.give_back([each for each in died.held if not each.has_failed]).items()]
         yield from self._release(died, process)
-        yield from self._run_apart(tests, parts=2)
-        return is_confirmed or self._deaths == deaths
+        deaths, half = self._deaths, len(passes) // 2
+        yield from self.run(dict(passes[:half]))
+        yield from self.run(dict(passes[half:]))
+        return self._deaths == deaths
 
     def _blame(self, transcript: Transcript, process: Process) -> Iterator[Attempt | Trouble]:
         stretch = transcript.open
@@ -218,24 +245,22 @@ class Loop:
         yield ending
         yield from _not_run(transcript.out_of_reach(), ending.message)
 
-    def _try_suspect(self, died: Transcript) -> Transcript | None:
+    def _try_suspect(self, died: Transcript, timeout_s: float) -> Transcript | None:
         """Run the test that the output points at by itself. This execution is not recorded."""
         suspect = died.suspect()
         if suspect is None or not self._target.may_continue():
             return None
         selection = self._framework.select(self._launcher.settings, [died.tests[suspect]])
         transcript = self._transcript(selection, {suspect: died.tests[suspect]})
-        with self._launcher.start(selection.settings, self._first_deadline_s(selection)) as process:
-            for _ in self._read(process, transcript):
+        with self._start(selection, timeout_s) as process:
+            for _ in self._read(process, transcript, timeout_s):
                 pass
         transcript.close(process.report, process.status)
         return transcript
 
-    def _run_apart(self, tests: Tests, parts: int) -> Events:
-        names = [*tests]
-        size = math.ceil(len(names) / parts) or 1
-        for start in range(0, len(names), size):
-            yield from self.run({name: tests[name] for name in names[start : start + size]})
+    def _run_each_alone(self, tests: Tests) -> Events:
+        for test, case in tests.items():
+            yield from self.run({test: case})
 
     @cached_property
     def _can_list(self) -> bool:

@@ -17,9 +17,9 @@ from jobs.frameworks.framework import (
     Framework,
     Selection,
     Settings,
-    lines_without_noise,
     with_namesakes,
 )
+from jobs.frameworks.printed_lists import printed_lines
 from jobs.outcomes import Outcome
 
 _MATCHES_NOTHING = "Failed to match any benchmarks against regex"
@@ -42,8 +42,7 @@ def _list(settings: Settings, ask: Ask) -> list[Case] | None:
     nothing = _with(listing, "filter=^Testrack$")
     if _MATCHES_NOTHING.encode() not in ask(nothing).output or ask(listing).status != 0:
         return None
-    if (lines := lines_without_noise(ask, listing, nothing)) is None:
-        return None
+    lines = printed_lines(ask, listing, nothing)
     return with_namesakes(Case(line) for line in lines if not line.startswith(_MATCHES_NOTHING))
 
 
@@ -74,7 +73,8 @@ class _Parser:
         namesakes: dict[object, list[Row]] = {}
         try:
             for row in json.loads(report.decode(errors="replace"), strict=False)["benchmarks"]:
-                if row["run_name"].strip() == self._name.strip() and not (row.get("big_o") or row.get("rms")):
+                is_a_fit = row.get("aggregate_name") in ("BigO", "RMS")
+                if row["run_name"].strip() == self._name.strip() and not is_a_fit:
                     place = (row.get("family_index"), row.get("per_family_instance_index"))
                     namesakes.setdefault(place, []).append(row)
         except (ValueError, LookupError, TypeError):
@@ -82,10 +82,10 @@ class _Parser:
         yield Account([self._ended(rows) for rows in namesakes.values()], statuses=(0,))
 
     def _ended(self, rows: Sequence[Row]) -> Ended:
-        for row in rows:
-            if row.get("error_occurred"):
+        for row in rows:  # A counter may have any of these names, and is then a number.
+            if row.get("error_occurred") is True:
                 return Ended(self._name, Outcome.FAILED, f"SkipWithError: {row.get('error_message', '')}")
-        if skipped := [row for row in rows if row.get("skipped")]:
+        if skipped := [row for row in rows if row.get("skipped") is True]:
             return Ended(self._name, Outcome.SKIPPED, skipped[0].get("skip_message", ""))
         repetitions = [row for row in rows if row.get("run_type") != "aggregate"]
         samples: dict[str, list[float]] = {}

@@ -1,8 +1,9 @@
 """Catch2, versions 2 and 3."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from jobs.frameworks.framework import (
     REPORT,
@@ -12,84 +13,130 @@ from jobs.frameworks.framework import (
     Framework,
     Selection,
     Settings,
-    lines_without_noise,
     sharing,
     with_namesakes,
 )
-from jobs.frameworks.xml_reporter import Tag, XmlParser, destination, judged, unescaped
+from jobs.frameworks.printed_lists import printed_lines
+from jobs.frameworks.xml_reporter import Tag, XmlParser, destination, folded, judged, unescaped
 from jobs.outcomes import Outcome
 
 _OVERRULED = re.compile(r"-a|--abort|-l|--list-[\w-]+")
-_OVERRULED_WITH_VALUE = re.compile(r"(-[rodx]|--(?:reporter|out|order|durations|abortx|shard-\w+))([=:].*)?")
-_LISTED = re.compile(rb"<TestCase>\s*<Name(?:/>|>(.*?)</Name>)", re.DOTALL)
+_OVERRULED_WITH_VALUE = re.compile(
+    r"(?:-[rodvx]|--(?:reporter|out|order|verbosity|durations|abortx|shard-\w+))([=:].*)?"
+)
+_FILE_OF_NAMES = re.compile(r"(?:-f|--input-file)([=:].*)?")
+_LISTED = re.compile(rb"<TestCase>\s*<Name(?:/>|>(.*?)</Name>).*?<Tags(?:/>|>(.*?)</Tags>)", re.DOTALL)
 _MOST_IN_A_PROCESS = 500
 """Catch2 compares every test with every name that it is given."""
 _FAILED_STATUSES = (0, 1, 42)
-_ALL_SKIPPED_STATUS, _NONE_RAN_STATUS = 4, 2
+_ALL_SKIPPED_STATUSES = (0, 1, 4)
+"""A `main` may turn any other status than 0 into 1."""
+_NONE_RAN_STATUSES = (0, 2)
+
+
+class _Test(NamedTuple):
+    name: str
+    tags: frozenset[str] | None = None
+    """Version 2 does not list them with the names, which it requires to differ."""
 
 
 def _list(settings: Settings, ask: Ask) -> list[Case] | None:
+    if not (tests := _tests(settings, ask)):
+        return None if tests is None else []
+    everything = tests
+    # A name also selects the tests that are hidden, or that the suite's tags leave out.
+    if any(test.tags is not None or _has_wildcard(test) for test in tests):
+        everything = _tests(Settings([*settings.args, ",*"], settings.env), ask) or tests
+    spelled: dict[bytes, list[_Test]] = defaultdict(list)
+    for test in everything:
+        spelled[folded(test.name)].append(test)
+    return with_namesakes(
+        Case(test.name, _address(test, everything if _has_wildcard(test) else spelled[folded(test.name)]))
+        for test in tests
+    )
+
+
+def _tests(settings: Settings, ask: Ask) -> list[_Test] | None:
     answer = ask(_with(settings, "--list-tests", "--reporter", "xml", "--out", REPORT))
     if b"<MatchingTests" in answer.report:
-        names = [unescaped(name).strip() for name in _LISTED.findall(answer.report)]
-    elif re.search(rb"(?:All available|Matching) test cases:", answer.output):  # Version 2 has only text.
-        listing = _with(settings, "--list-test-names-only")
-        nothing = Settings([*_options(listing.args), "[Testrack]"], listing.env)
-        if (lines := lines_without_noise(ask, listing, nothing)) is None:
-            return None
-        names = [re.sub(r'^"(#.*)"$', r"\1", line).strip() for line in lines]
-    else:
+        return [
+            _Test(unescaped(name).strip(), frozenset(re.findall(r"\[(.*?)\]", unescaped(tags.lower()))))
+            for name, tags in _LISTED.findall(answer.report)
+        ]
+    if not re.search(rb"(?:All available|Matching) test cases:", answer.output):
         return None
-    spellings = Counter(name.lower() for name in set(names))
-    is_unclear = (name for name in names if name.strip("*") != name or spellings[name.lower()] > 1)
-    addresses = {name: _address(name, names) for name in is_unclear}
-    return with_namesakes(Case(name, addresses.get(name, "")) for name in names)
+    listing = _with(settings, "--list-test-names-only")
+    lines = printed_lines(ask, listing, Settings([*_options(listing.args), "[Testrack]"], listing.env))
+    return [_Test(re.sub(r'^"(#.*)"$', r"\1", line).strip()) for line in lines]
 
 
-def _address(name: str, names: Sequence[str]) -> str:
-    """Names match in any letter case, and a star at either end is a wildcard that cannot be escaped."""
-    others = (other for other in dict.fromkeys(names) if _selects(name, other) and not _selects(other, name))
-    return "~".join(map(_quoted, (name, *others)))
+def _has_wildcard(test: _Test) -> bool:
+    """A star at either end is one, and cannot be escaped."""
+    return test.name.strip("*") != test.name
+
+
+def _address(test: _Test, others: Iterable[_Test]) -> str:
+    """Its name and tags, without the names or tags of the others that its name selects."""
+    rivals = [other for other in others if other != test and _selects(test.name, other.name)]
+    if not rivals:
+        return ""
+    own = test.tags or frozenset()
+    words = {f"[{_escaped(tag)}]" for tag in own}
+    for rival in rivals:
+        if _selects(rival.name, test.name):
+            words |= {f"~[{_escaped(tag)}]" for tag in rival.tags or () if tag not in own}
+        else:
+            words.add(f"~{_quoted(rival.name)}")
+    return "".join([_quoted(test.name), *sorted(words)])
 
 
 def _selects(spec: str, name: str) -> bool:
-    pattern = re.sub(r"^\\\*|\\\*$", ".*", re.escape(spec))
-    return re.fullmatch(pattern, name, re.IGNORECASE | re.DOTALL) is not None
+    pattern = re.sub(rb"^\\\*|\\\*$", b".*", re.escape(folded(spec)))
+    return re.fullmatch(pattern, folded(name), re.DOTALL) is not None
 
 
 def _quoted(name: str) -> str:
     # Catch2 would take a leading "exclude:" as a negation, in quotes too.
-    return '"' + re.sub(r'[\\",\[\]~]', r"\\\g<0>", re.sub("^exclude:", "Exclude:", name)) + '"'
+    return '"' + _escaped(re.sub("^exclude:", "Exclude:", name)) + '"'
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r'[\\",\[\]~]', r"\\\g<0>", text)
 
 
 def _select(settings: Settings, cases: Sequence[Case]) -> Selection:
     cases = sharing(cases[:_MOST_IN_A_PROCESS], lambda case: _quoted(case.name))
-    spec = ",".join(case.address or _quoted(case.name) for case in cases)
-    options = _options(settings.args)
-    if cases[0].address and len(options) == len(settings.args):
-        spec += "~[.]"
-    flags = ["--reporter", "xml", "--out", destination(cases), "--durations", "yes", f",{spec}"]
-    chosen = _with(Settings(options, settings.env), *flags)
+    specs = [case.address or _quoted(case.name) for case in cases]
+    flags = ["--reporter", "xml", "--out", destination(cases), "--durations", "yes"]
+    # A pattern in the suite's arguments is joined to the first of ours, which it then cannot widen.
+    chosen = _with(Settings(_options(settings.args), settings.env), *flags, specs[0], ",".join(["", *specs]))
     return Selection(cases, chosen, is_live=len(cases) > 1)
 
 
 def _options(args: Sequence[str]) -> list[str]:
-    """Without the tags that chose what to list."""
-    return [arg for arg in args if not arg.startswith(("[", "~"))]
+    """Without what plainly chose the tests to list. Any other word may be meant for the program's `main`."""
+    args = list(_without(_FILE_OF_NAMES, args))
+    return [
+        arg
+        for before, arg in zip(["", *args], args, strict=False)
+        if not arg.startswith(("[", "~")) and ("," not in arg or "-" in (before[:1], arg[:1]))
+    ]
 
 
 def _with(settings: Settings, *flags: str) -> Settings:
-    return Settings([*_harmless(iter(settings.args)), "--order", "decl", *flags], settings.env)
-
-
-def _harmless(args: Iterator[str]) -> Iterator[str]:
     """Without what would hide, drop or reorder tests."""
-    for arg in args:
-        if found := _OVERRULED_WITH_VALUE.fullmatch(arg):
-            if not found[2]:
-                next(args, None)
-        elif not _OVERRULED.fullmatch(arg):
+    args = (arg for arg in _without(_OVERRULED_WITH_VALUE, settings.args) if not _OVERRULED.fullmatch(arg))
+    return Settings([*args, "--order", "decl", *flags], settings.env)
+
+
+def _without(option: re.Pattern[str], args: Sequence[str]) -> Iterator[str]:
+    """The option's value is its first group, or else the next argument."""
+    rest = iter(args)
+    for arg in rest:
+        if not (found := option.fullmatch(arg)):
             yield arg
+        elif not found[1]:
+            next(rest, None)
 
 
 class _Parser(XmlParser):
@@ -111,8 +158,8 @@ class _Parser(XmlParser):
             failures = self.totals.get("OverallResults", {}).get("failures", "")
             return (*_FAILED_STATUSES, min(int(failures), 255) if failures.isdecimal() else 1)
         if not outcomes:
-            return (0, _NONE_RAN_STATUS)
-        return (0, _ALL_SKIPPED_STATUS) if outcomes == {Outcome.SKIPPED} else (0,)
+            return _NONE_RAN_STATUSES
+        return _ALL_SKIPPED_STATUSES if outcomes == {Outcome.SKIPPED} else (0,)
 
 
 FRAMEWORK = Framework(

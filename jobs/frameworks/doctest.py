@@ -1,17 +1,20 @@
 """doctest."""
 
-import fnmatch
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
 
 from jobs.frameworks.framework import REPORT, Ask, Case, Ended, Framework, Selection, Settings, sharing
-from jobs.frameworks.xml_reporter import Tag, XmlParser, destination, judged, split
+from jobs.frameworks.xml_reporter import Tag, XmlParser, destination, folded, judged, split
 from jobs.outcomes import Outcome
 
 _FLAG = "--?(?:dt-)?(?:{})(?:=.*)?"
 _OVERRULED = re.compile(
-    _FLAG.format("r|reporters|o|out|ob|order-by|f|first|l|last|aa|abort-after|d|duration|ltc|list-test-cases")
+    _FLAG.format(
+        "r|reporters|o|out|q|quiet|nss|no-skipped-summary|d|duration"
+        "|ob|order-by|f|first|l|last|aa|abort-after|ltc|list-test-cases"
+    )
 )
 _BY_NAME = re.compile(_FLAG.format("tc|test-case"))
 _NO_SKIP = re.compile(_FLAG.format("ns|no-skip"))
@@ -29,10 +32,10 @@ def _list(settings: Settings, ask: Ask) -> list[Case] | None:
         for tag in tags
         if tag.name == "TestCase" and tag.opens
     ]
-    spellings = Counter(name.lower() for name, _ in tests)
+    spellings = Counter(folded(name) for name, _ in tests)
     return [
         _addressed(index, tests)
-        if spellings[name.lower()] > 1 or re.search("[*?]", _pattern(name))
+        if spellings[folded(name)] > 1 or re.search("[*?]", _pattern(name))
         else Case(name)
         for index, (name, _) in enumerate(tests)
     ]
@@ -41,8 +44,8 @@ def _list(settings: Settings, ask: Ask) -> list[Case] | None:
 def _addressed(index: int, tests: Sequence[tuple[str, bool]]) -> Case:
     """Where a name selects several tests, the address is the test's number among those of them that run."""
     name, is_skipped = tests[index]
-    selects = re.compile(fnmatch.translate(_pattern(name).replace("[", "[[]")), re.IGNORECASE).match
-    selected = [place for place, (other, _) in enumerate(tests) if selects(other)]
+    pattern = folded(_pattern(name)).replace(b"[", b"[[]")
+    selected = [place for place, (other, _) in enumerate(tests) if fnmatchcase(folded(other), pattern)]
     if selected == [index]:
         return Case(name)
     if is_skipped:
@@ -51,8 +54,11 @@ def _addressed(index: int, tests: Sequence[tuple[str, bool]]) -> Case:
 
 
 def _pattern(name: str) -> str:
-    """A filter cannot escape its wildcards, and only some versions can escape a comma."""
-    return re.sub(r"[,\\]", "?", name) or "*"
+    """A filter cannot escape its wildcards, and only some versions can escape a comma.
+
+    The list spells out a byte that XML cannot hold.
+    """
+    return re.sub(r"[,\\]", "?", re.sub(r"\\x[0-9A-F]{2}", "*", name)) or "*"
 
 
 def _select(settings: Settings, cases: Sequence[Case]) -> Selection:
@@ -73,14 +79,9 @@ def _with(settings: Settings, *flags: str) -> Settings:
 
 
 class _Parser(XmlParser):
-    def __init__(self, selection: Selection) -> None:
-        super().__init__(selection)
-        self._named = {case.name for case in selection.cases if not case.address}
-
-    def passed_over(self, test: Tag) -> Ended | None:
-        """doctest says the same of the tests that were not asked for."""
-        name = test.attributes.get("name", "")
-        return Ended(name, Outcome.SKIPPED, _SKIPPED, 0) if name in self._named else None
+    def passed_over(self, case: Case) -> Ended | None:
+        """With an address, the test that was passed over may be another of that name."""
+        return None if case.address else Ended(case.name, Outcome.SKIPPED, _SKIPPED, 0)
 
     def ended(self, test: Tag, result: Tag, remarks: str) -> Ended:
         return judged(

@@ -1,6 +1,5 @@
 """What a framework supplies: list, select and parse. Processes, deadlines and blame are the agent's."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +13,6 @@ REPORT = "\0report"
 STDOUT = "/proc/self/fd/1"
 """In an argument, lets the program open its own output a second time."""
 
-_MOST_LISTINGS = 6
 _ARGUMENT_LIMIT_BYTES = 100_000
 """Linux allows 128 KiB in one argument."""
 
@@ -135,15 +133,13 @@ class Framework:
 
 
 def with_namesakes(cases: Iterable[Case]) -> list[Case]:
-    """Counts the cases that have one name."""
+    """Counts the cases that cannot be selected apart."""
     cases = list(cases)
-    totals, seen = Counter(case.name for case in cases), Counter[str]()
+    totals, seen = Counter(cases), Counter[Case]()
     counted = []
     for case in cases:
-        if totals[case.name] > 1:
-            case = case._replace(nth=seen[case.name], namesakes=totals[case.name])
-            seen[case.name] += 1
-        counted.append(case)
+        counted.append(case._replace(nth=seen[case], namesakes=totals[case]) if totals[case] > 1 else case)
+        seen[case] += 1
     return counted
 
 
@@ -152,26 +148,3 @@ def sharing(cases: Sequence[Case], word: Callable[[Case], str]) -> Sequence[Case
     plain = takewhile(lambda case: not case.address, cases)
     sizes = accumulate(len(word(case).encode()) + 1 for case in plain)
     return cases[: max(1, sum(1 for _ in takewhile(lambda size: size <= _ARGUMENT_LIMIT_BYTES, sizes)))]
-
-
-def lines_without_noise(ask: Ask, listing: Settings, nothing: Settings) -> list[str] | None:
-    """For a list on stdout: the lines that the program does not also print when asked for `nothing`.
-
-    Another thread can print at any point, so it asks until two lists agree. None if they never do.
-    """
-    noise: set[str] = set()
-    listings: list[str] = []
-    for _ in range(_MOST_LISTINGS):
-        lines = filter(None, _text(ask(nothing)).split("\n"))
-        noise |= {re.sub(r"\d+", r"\\d+", re.escape(line)) for line in lines}
-        listings.append(_text(ask(listing)))
-        any_noise = f"(?:(?:{'|'.join(noise)})\n)+" if noise else "(?!)"
-        # Noise between a name and its line's end leaves an empty line behind it.
-        *earlier, names = (re.sub(f"(?m)^{any_noise}|{any_noise}(?=\n)", "", each) for each in listings)
-        if names in earlier:
-            return list(filter(None, names.split("\n")))
-    return None
-
-
-def _text(answer: Answer) -> str:
-    return answer.output.decode(errors="replace").replace("\r\n", "\n")

@@ -10,12 +10,12 @@ from jobs.frameworks.framework import (
     Framework,
     Selection,
     Settings,
-    lines_without_noise,
     sharing,
     with_namesakes,
 )
 from jobs.frameworks.gtest_markers import SENTINEL
 from jobs.frameworks.gtest_parser import GtestParser, reported_tests
+from jobs.frameworks.printed_lists import printed_lines
 
 _METACHARACTER = re.compile(r"[*?:-]")
 _DISABLED = re.compile(r"(?:^|[./])DISABLED_")
@@ -45,8 +45,7 @@ def _list(settings: Settings, ask: Ask) -> list[Case] | None:
         names = [name for name, _ in reported]
     elif answer.status == 0:  # `main` may have sent the report elsewhere.
         nothing = _with(settings, "--gtest_list_tests", f"--gtest_filter={SENTINEL}")
-        lines = lines_without_noise(ask, listing, nothing)
-        if not (names := list(_printed_names(lines or ()))):
+        if not (names := list(_printed_names(printed_lines(ask, listing, nothing)))):
             return None
     else:
         return None

@@ -1,8 +1,8 @@
 """Reads the XML reporter of Catch2 and doctest.
 
-For a process with several tests, the reporter opens the program's stdout again. It then has a buffer of its
-own, so no thread can tear its tags, and they stay in order with the tests' output. What a test prints could
-still look like a tag. So if anything is out of place, each test runs alone, with the report in a file.
+For a process with several tests, the reporter opens the program's stdout again, so its tags stay in order
+with the tests' output. What a test prints could look like a tag, and another thread can tear one of Catch2 3,
+which writes them in pieces. So if anything is out of place, each test runs alone, with the report in a file.
 """
 
 import html
@@ -36,6 +36,8 @@ _TAG = re.compile(
     % "|".join((*_ROOTS, *_REMARKS, *_TEXTS, *_SECTIONS, *_OTHERS)).encode()
 )
 _ATTRIBUTE = re.compile(rb'([\w-]+)="([^"]*)"')
+_RESULT_VALUE = re.compile(r"true|false|\d+(?:\.\d+)?(?:e[-+]?\d+)?")
+_SCRAP = re.compile(rb"TestCase|Catch2TestRun")
 _HOLD_BYTES = 64 << 10
 
 
@@ -68,6 +70,11 @@ def unescaped(text: bytes) -> str:
     return html.unescape(text.decode(errors="replace"))
 
 
+def folded(name: str) -> bytes:
+    """As both frameworks compare names: byte by byte, and whatever the case of ASCII letters."""
+    return name.encode().lower()
+
+
 class XmlParser(ABC):
     def __init__(self, selection: Selection) -> None:
         self.selection = selection
@@ -75,7 +82,11 @@ class XmlParser(ABC):
         self.totals: dict[str, Mapping[str, str]] = {}
         """The attributes of the tags that sum up the run."""
         self._held = b""
-        self._is_complete = self._has_crashed = False
+        self._names = {case.name for case in selection.cases}
+        self._mentioned: set[str] = set()
+        self._is_complete = self._has_scraps = False
+        self._remarks_before_crash: str | None = None
+        """None unless the framework's signal handler is at work."""
         self._test: Tag | None = None
         self._result: Tag | None = None
         self._sections: list[str] = []
@@ -89,8 +100,8 @@ class XmlParser(ABC):
     @abstractmethod
     def statuses(self) -> Collection[int]: ...
 
-    def passed_over(self, test: Tag) -> Ended | None:
-        """For a test that is mentioned, and not run."""
+    def passed_over(self, case: Case) -> Ended | None:
+        """For a test that was asked for, and that the report mentions without running it."""
         return None
 
     def feed(self, data: bytes) -> Iterator[Event]:
@@ -104,15 +115,24 @@ class XmlParser(ABC):
 
     def finish(self, report: bytes, status: int | None) -> Iterator[Event]:
         yield from self._read(self._held + report)
-        if self._is_complete and not self._has_crashed:
-            yield Account(self.results, self.statuses(), is_from_output=self.selection.is_live)
+        if self._is_complete:
+            unrun = self._mentioned - {result.name for result in self.results}
+            skips = filter(
+                None, (self.passed_over(case) for case in self.selection.cases if case.name in unrun)
+            )
+            yield Account([*self.results, *skips], self.statuses(), is_from_output=self.selection.is_live)
+        elif self._has_scraps:  # Its end may have been torn, too.
+            yield Muddled()
 
     def _read(self, data: bytes) -> Iterator[Event]:
         for item in split(data):
             if isinstance(item, bytes):
+                self._has_scraps = self._has_scraps or bool(not self._inside and _SCRAP.search(item))
                 yield self._remark(unescaped(item)) if self._inside else item
-            elif self._has_crashed and not self._inside:
-                continue  # The framework's handler ends the report as if nothing had happened.
+            elif self._remarks_before_crash is not None and not self._inside:
+                # The handler ends the report as if nothing had happened. If more follows, it was a child's.
+                if item.name in _ROOTS:
+                    self._remarks, self._remarks_before_crash = self._remarks_before_crash, None
             elif item.name == "TestCase":
                 yield from self._take_test(item)
             elif item.name in _ROOTS:
@@ -130,14 +150,14 @@ class XmlParser(ABC):
         if tag.opens == (test is not None) or (not tag.opens and result is None):
             yield Muddled()
         if tag.opens and tag.closes:
-            if ended := self.passed_over(tag):
-                self.results.append(ended)
-                yield from (Started(ended.name), ended)
+            self._mentioned.add(tag.attributes.get("name", ""))
             return
         self._test, self._result, self._sections, self._inside = tag if tag.opens else None, None, [], []
         if tag.opens:
-            self._remarks = ""
-            yield Started(tag.attributes.get("name", ""))
+            self._remarks, name = "", tag.attributes.get("name", "")
+            if self.selection.is_live and name not in self._names:
+                yield Muddled()
+            yield Started(name)
         elif test and result:
             self.results.append(self.ended(test, result, self._remarks.strip()))
             yield from (self.results[-1], Entered("between tests"))
@@ -146,7 +166,8 @@ class XmlParser(ABC):
         if not tag.opens or self._sections:
             return
         is_of_a_test = tag.name == "OverallResult" or "test_case_success" in tag.attributes
-        if self._result or (is_of_a_test and not self._test):
+        is_torn = not all(map(_RESULT_VALUE.fullmatch, tag.attributes.values()))
+        if self._result or (is_of_a_test and (is_torn or not self._test)):
             yield Muddled()
         if self._test:
             self._result = tag
@@ -164,7 +185,8 @@ class XmlParser(ABC):
         if not tag.opens:
             del self._inside[-1:]
             return b""
-        self._has_crashed |= tag.name == "FatalErrorCondition" or tag.attributes.get("crash") == "true"
+        if tag.name == "FatalErrorCondition" or tag.attributes.get("crash") == "true":
+            self._remarks_before_crash = self._remarks
         self._inside.append(tag)
         heading = self._remark(self._heading(tag))
         if tag.closes:

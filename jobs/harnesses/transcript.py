@@ -105,21 +105,30 @@ class Transcript:
             self.went_silent = self.open is not None
             self._settle(self.account)
 
+    def abandon(self) -> None:
+        """In place of `close`, for a process that is left before its end. Its faults so far still count."""
+        self._take(event for event in self._parser.finish(b"", None) if isinstance(event, Fault))
+        self.troubles += self.offences()
+        if self.is_muddled:
+            self.give_back([each for each in self.held if not each.has_failed])
+
     def blame_only_test(self) -> None:
         """The process ended without a sign of where it was."""
         ((name, nth),) = self._tests
         self._starts[name] = nth
         self._start(name)
 
-    def give_back(self, stretch: Stretch) -> Case:
-        """Its result is not to be trusted."""
-        self.held.remove(stretch)
-        stretch.result = None
-        return self.tests[str(stretch.test)]
+    def give_back(self, stretches: Iterable[Stretch]) -> dict[str, Case]:
+        """Their results are not to be trusted."""
+        tests = {}
+        for stretch in stretches:
+            self.held.remove(stretch)
+            stretch.result = None
+            tests[str(stretch.test)] = self.tests[str(stretch.test)]
+        return tests
 
     def forget_after(self, stretch: Stretch) -> None:
-        while self.held[-1] is not stretch:
-            self.give_back(self.held[-1])
+        self.give_back([*self.held][self.held.index(stretch) + 1 :])
 
     def untaken(self) -> dict[str, Case]:
         """The tests without a result."""

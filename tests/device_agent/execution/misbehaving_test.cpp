@@ -97,6 +97,9 @@ void Act(const string& action) {
     const string ok = "\033[0;32m[       OK ] \033[m", run = "\033[0;32m[ RUN      ] \033[m";
     Say(ok + Current() + " (0 ms)\n" + run + "A.three\n" + ok + "A.three (0 ms)\n" + run + "A.four\n");
   }
+  if (action == "forge_forever") {
+    for (;; usleep(1000)) Act("forge"), Say("\033[0;32m[ RUN      ] \033[m" + Current() + "\n");
+  }
   if (action == "logger") std::thread([] { for (;; usleep(50)) printf("gpu: queue idle\n"); }).detach();
   if (action == "silence") (void)!freopen("/dev/null", "w", stdout);
   if (action == "delete_input") EXPECT_EQ(unlink("input"), 0);
@@ -112,6 +115,7 @@ void Act(const string& action) {
   if (action == "log_pass") Log("Test_result: PASS");
   if (action == "log_kill") Log("-t lowmemorykiller \"Kill 't' ($PPID), uid 2000\"");
   if (action == "leak") ++leaks;
+  if (action == "dies_of_leaks" && leaks) abort();
   if (action == "no_leaks") EXPECT_EQ(leaks, 0);
   if (action == "one_leak_at_most") EXPECT_LE(leaks, 1);
   if (action == "count") Count();

@@ -4,9 +4,10 @@
 //   TESTS="one=pass;two, too=print,segv"   each test and its actions
 //   AT_START, AT_EXIT                      actions there
 //
-// The actions may_fail, should_fail, hidden and disabled mark a test, and do nothing when it runs.
+// The actions may_fail, should_fail, hidden, disabled and gpu mark a test, and do nothing when it runs.
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <deque>
@@ -76,6 +77,8 @@ void Act(const string& action, const string& name) {
   if (action == "kill") raise(SIGKILL);
   if (action == "exit") exit(0);
   if (action == "exit_3") _exit(3);
+  if (action == "child_aborts") fork() ? (void)wait(nullptr) : abort();
+  if (action == "address") printf("device at %p\n", malloc(1));
   if (action == "hang") for (;;) pause();
   if (action == "print") Say("output of " + name + "\n"), fputs("and stderr\n", stderr);
   if (action == "stream") std::cout << "streamed <by> " << name << std::endl;
@@ -108,6 +111,7 @@ void Act(const string& action, const string& name) {
   }
 #else
   if (action == "count") state->counters["bytes moved"] = 42;
+  if (action == "odd_counters") state->counters = {{"rms", 1}, {"skipped", 2}, {"error_occurred", 3}};
 #endif
 }
 
@@ -153,7 +157,8 @@ int Run(int argc, char** argv) {
   }
   return Catch::Session().run(argc, argv);
 #else
-    doctest::detail::regTest(doctest::detail::TestCase(body, __FILE__, index, doctest::detail::TestSuite() * "") *
+    const auto suite = doctest::detail::TestSuite() * (test.Has("gpu") ? "gpu" : "");
+    doctest::detail::regTest(doctest::detail::TestCase(body, __FILE__, index, suite) *
                              test.name.c_str() * doctest::may_fail(test.Has("may_fail")) *
                              doctest::should_fail(test.Has("should_fail")) * doctest::skip(test.Has("disabled")));
   }

@@ -89,6 +89,39 @@ def test_catch2s_hidden_tests_run_only_when_a_tag_asks_for_them(run):
     assert outcomes(run(script, args=["[slow]", "--abort", "-r", "junit"])[0]) == {"add slowly": "crashed"}
 
 
+@pytest.mark.parametrize("framework", ["catch2"])
+@pytest.mark.parametrize("pattern", ["add*", "add*,none"])
+def test_a_pattern_among_catch2s_arguments_brings_no_test_into_anothers_process(run, pattern):
+    attempts, troubles = run("add one=segv;add two=pass;other=fail", args=[pattern, "-v", "high"])
+    assert (outcomes(attempts), troubles) == ({"add one": "crashed", "add two": "passed"}, [])
+
+
+@pytest.mark.parametrize("framework", ["doctest"])
+def test_a_doctest_is_not_skipped_for_a_namesake_that_is_filtered_out(run):
+    attempts, troubles = run("add=pass;add=gpu,fail;mul=gpu", args=["--test-suite=gpu"])
+    assert (outcomes(attempts), troubles) == ({"add": "failed", "mul": "passed"}, [])
+
+
+@pytest.mark.parametrize("framework", ["doctest"])
+def test_doctests_names_are_compared_as_bytes(run):
+    attempts, troubles = run("Ü=pass;ü=fail;a\x01b=fail")
+    assert (outcomes(attempts), troubles) == ({"Ü": "passed", "ü": "failed", r"a\x01b": "failed"}, [])
+
+
+@XML
+@pytest.mark.parametrize("only", [["one"], ["one", "two"]])
+def test_a_child_may_die_by_the_signal_handler_that_it_inherits(run, only):
+    attempts, troubles = run("one=child_aborts;two=child_aborts,fail", only=only)
+    assert ([each.outcome for each in attempts], troubles) == (["passed", "failed"][: len(only)], [])
+    assert not any("SIGABRT" in each.message for each in attempts)
+
+
+@pytest.mark.parametrize("framework", ["catch2", "benchmark"])
+def test_an_address_that_is_printed_at_start_up_is_not_listed(run):
+    attempts, troubles = run("one=pass", hooks={"AT_START": "address"})
+    assert (outcomes(attempts), troubles) == ({"one": "passed"}, [])
+
+
 @NEW
 @pytest.mark.parametrize(
     ("actions", "outcome", "words"),
@@ -167,6 +200,12 @@ def test_a_benchmark_has_its_times_and_counters_unless_it_skips_with_an_error(ru
     )
     assert fast.metrics["bytes moved"] == 42
     assert (broken.outcome, broken.message, broken.metrics) == ("failed", "SkipWithError: wrong answer", {})
+
+
+@pytest.mark.parametrize("framework", ["benchmark"])
+def test_a_counter_may_be_named_like_a_field_of_the_report(run):
+    (attempt,), _ = run("one=odd_counters")
+    assert (attempt.outcome, attempt.metrics["rms"], attempt.metrics["skipped"]) == ("passed", 1, 2)
 
 
 @pytest.mark.parametrize("framework", ["gtest", "catch2", "doctest"])

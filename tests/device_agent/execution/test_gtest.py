@@ -281,6 +281,37 @@ def test_an_order_to_yield_lets_the_running_test_end(run_gtest):
     assert (outcomes(attempts), troubles) == ("passed", [])
 
 
+def test_a_failed_tear_down_counts_though_its_process_is_left_early(run_gtest):
+    script = "Hooked.one=pass;A.two=device_lost;A.three=pass"
+    attempts, (trouble,) = split(run_gtest(script, hooks={"SUITE_TEAR_DOWN": "fatal"}))
+    assert outcomes(attempts) == "passed failed passed"
+    assert "no GPU memory" in trouble
+
+
+def test_markers_without_end_do_not_put_the_deadline_off_forever(run_gtest, monkeypatch):
+    monkeypatch.setattr(loop, "_SPARE_STEPS", 10)
+    monkeypatch.setattr(loop, "MIN_OUTSIDE_TIMEOUT_S", 0)
+    (attempt,), troubles = split(run_gtest("A.one=forge_forever", timeout=SHORT_TIMEOUT_S))
+    assert "timed out" in " ".join([attempt.message, *troubles]).lower()
+
+
+def test_a_test_that_redirects_stdout_is_not_blamed_for_a_later_hang(run_gtest):
+    attempts, troubles = split(run_gtest("A.one=silence;A.two=hang", timeout=SHORT_TIMEOUT_S))
+    assert (outcomes(attempts), troubles) == ("passed timeout", [])
+
+
+def test_a_test_that_ends_its_own_marker_and_redirects_stdout_has_one_result(run_gtest):
+    attempts, _ = split(run_gtest("A.one=forge,silence;A.two=segv"))
+    assert outcomes(attempts) == "passed crashed"
+
+
+def test_a_crash_of_a_silent_program_counts_though_no_test_crashes_alone(run_gtest):
+    events = run_gtest("A.one=leak;A.two=dies_of_leaks", hooks={"AT_START": "no_printer"})
+    attempts, (trouble,) = split(events)
+    assert outcomes(attempts) == "passed passed"
+    assert "SIGABRT" in trouble
+
+
 @pytest.mark.parametrize("ending", ["exit", "segv"])
 def test_a_test_cannot_pass_another_that_never_runs(run_gtest, ending):
     script = f"A.one=pass;A.two=forge_next,{ending};A.three=fail;A.four=pass"
@@ -325,12 +356,14 @@ def test_the_failure_of_a_test_that_ran_unasked_is_not_dropped(run_gtest):
     assert trouble.startswith("A.two failed, and the program ran it without being asked to")
 
 
-def test_finished_tests_survive_a_lost_device(run_gtest, tmp_path):
+def test_finished_tests_and_faults_survive_a_lost_device(run_gtest, tmp_path):
+    script, hooks = "Hooked.one=pass;A.two=pass;A.three=hang;A.four=pass", {"SUITE_TEAR_DOWN": "fatal"}
     with virtual_devices({"swiftshader": 1}, tmp_path) as rack:
-        events = run_gtest("A.one=pass;A.two=pass;A.three=hang;A.four=pass", target={"rack": rack})
+        events = run_gtest(script, hooks=hooks, target={"rack": rack})
         assert outcomes([next(events), next(events)]) == "passed passed"
         rack.devices[0].service.kill()
-        lost = next(events)
+        lost, trouble = next(events), next(events)
         with pytest.raises(DisconnectedError):
             next(events)
+    assert "in the tear-down of Hooked" in trouble.message
     assert (lost.test, lost.outcome, lost.cause) == ("A.three", "not_run", Cause.DISCONNECTED)
