@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from jobs.bundle import Digest
 from jobs.record import Record
+from jobs.vulkan.use import GpuUse
 
 
 class Outcome(StrEnum):
@@ -36,6 +37,9 @@ class Cause(StrEnum):
     MISSING_LIBRARY = "missing_library"
     WRONG_ARCHITECTURE = "wrong_architecture"
     SANITIZER = "sanitizer"
+    VALIDATION = "validation"
+    NO_GPU_WORK = "no_gpu_work"
+    OTHER_GPU = "other_gpu"
     FAILED_CASES = "failed_cases"
     """Nothing is wrong with a command but the cases that it reported as failed."""
     DISCONNECTED = "disconnected"
@@ -70,5 +74,7 @@ class Execution(Record):
     program: str | None = None
     binary_sha256: str | None = None
     """Which one ran, where the suite has several programs."""
+    gpu_use: GpuUse | None = None
+    """None for a test that did not run, and for a command's cases."""
     hot: bool = False
     """The device was throttling, so the timings mean nothing."""

@@ -22,6 +22,21 @@ _NeededShaders = Annotated[
 ]
 
 
+def _as_patterns(value: object) -> object:
+    if isinstance(value, bool):
+        return ["*"] if value else []
+    return value if isinstance(value, list | tuple) else [value]
+
+
+_GpuTests = Annotated[
+    tuple[Word, ...],
+    BeforeValidator(
+        _as_patterns,
+        json_schema_input_type=bool | Many[Word],
+    ),
+]
+
+
 class Suite(Section):
     """Each kind adds the key that names it, and keys of its own."""
 
@@ -42,6 +57,9 @@ class Suite(Section):
     repeat: int = Field(default=1, ge=1, le=10_000, description="Executions of each test. All must pass.")
     require: Many[Word] = Field(default=(), description="Tests that must run and pass.")
     min_tests: int = Field(default=1, ge=0, description="The least number of tests that must run.")
+    trace: bool | None = Field(default=None, description="Watch GPU use. By default, only on Linux devices.")
+    uses_gpu: _GpuTests = Field(default=(), description="Tests that must submit GPU work; true for all.")
+    validation: bool = Field(default=False, description="An error of the validation layer fails its test.")
     each: Annotated[Literal["driver", "gpu", "device"], AnyCase] | None = Field(
         default=None, description="Run the whole suite once for each of these; by default, once."
     )
@@ -55,6 +73,16 @@ class Suite(Section):
     def once_per(self) -> str | None:
         """Outputs can be compared between drivers only if each driver makes its own."""
         return self.each or ("driver" if self.reference_driver else None)
+
+    @property
+    def asks_for_tracing(self) -> bool:
+        """Only then is a phone traced."""
+        return bool(self.trace or self.uses_gpu or self.validation)
+
+    @property
+    def shader_paths(self) -> tuple[str, ...]:
+        """What it adds to the shader table."""
+        return (*self.shaders, *(path for paths in self.needs_shaders.values() for path in paths))
 
     @property
     def reports_cases(self) -> bool:
@@ -80,6 +108,12 @@ class Suite(Section):
         lists |= {("needs_shaders", pattern): paths for pattern, paths in self.needs_shaders.items()}
         for location, paths in lists.items():
             yield from (((*location, index), path) for index, path in enumerate(paths))
+
+    @model_validator(mode="after")
+    def _is_traced_if_need_be(self) -> Self:
+        if self.trace is False and self.asks_for_tracing:
+            refuse("cannot be off, since `uses_gpu` and `validation` need the tracer", "trace")
+        return self
 
 
 class DeviceSuite(Suite):

@@ -43,14 +43,18 @@ def read_modules(name: str, data: bytes) -> dict[str, Needs]:
     """A module under its own name, or each module in an ELF binary as `name@symbol` or `name@offset`."""
     if not data.startswith(elf.MAGIC):
         return {name: read_module(name, data)}
-    offsets = [match.start() for match in _EMBEDDED.finditer(data)]
-    unique = short_names(elf.symbols_at(name, data, offsets))
     modules = {}
-    for offset in offsets:
-        key = f"{name}@{unique.get(offset, hex(offset))}"
+    for offset, key in embedded_names(name, data).items():
         end = len(data) - (len(data) - offset) % 4
         modules[key] = _needs(key, memoryview(data)[offset:end], embedded=True)
     return modules
+
+
+def embedded_names(name: str, data: bytes) -> dict[int, str]:
+    """The names of an ELF binary's modules, by their offsets."""
+    offsets = [match.start() for match in _EMBEDDED.finditer(data)]
+    unique = short_names(elf.symbols_at(name, data, offsets))
+    return {offset: f"{name}@{unique.get(offset, hex(offset))}" for offset in offsets}
 
 
 def _needs(name: str, data: memoryview, *, embedded: bool) -> Needs:

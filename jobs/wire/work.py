@@ -52,6 +52,15 @@ class Payload(Record):
     """The part of the bundle that this suite needs."""
 
 
+class Tracing(Record):
+    is_on: bool | None = None
+    """None traces on Linux devices, and not on phones."""
+    uses_gpu: tuple[str, ...] = ()
+    validation: bool = False
+    shaders: tuple[str, ...] = ()
+    """The paths that make up the job's shader table."""
+
+
 class SuiteWork(Record):
     kind: Literal["suite"] = "suite"
     name: str
@@ -65,6 +74,7 @@ class SuiteWork(Record):
     """Which tests a listing is to give."""
     catalog: Digest | None = None
     """What the listing gave as such."""
+    tracing: Tracing = Tracing()
     identical: bool = False
     retries: int = 0
     repeat: int = 1

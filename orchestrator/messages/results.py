@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from jobs.outcomes import Cause, Execution, Outcome, Verdict
 from jobs.record import Record
+from jobs.vulkan.use import GpuUse
 
 
 class LogRange(NamedTuple):
@@ -35,6 +36,8 @@ class Judgement(Record):
     failure_rate: float | None = None
     duration_s: float = 0
     metrics: dict[str, float] = {}
+    gpu_use: GpuUse | None = None
+    """That of the attempt which gave the outcome."""
     attempts: tuple[RecordedAttempt, ...] = ()
 
     @property

@@ -137,7 +137,7 @@ def all_modules(store: Store, suite: Suite, payload: Payload) -> dict[str, Needs
     for path in needed:
         if not modules(store, payload, [path]):  # Or its tests would go to any device.
             raise InputError(f"needs_shaders: there is no SPIR-V in {path}; name .spv files, or their folder")
-    return modules(store, payload, [*suite.shaders, *needed])
+    return modules(store, payload, suite.shader_paths)
 
 
 @lru_cache(maxsize=8192)

@@ -1,6 +1,6 @@
 """From a suite to what its agents are to start. They never see the job."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from jobs.paths import is_glob, matches_glob
 from jobs.spec.job import CommandSuite, CTestSuite, DeviceSuite, FrameworkSuite, PytestSuite, Suite
@@ -14,6 +14,7 @@ from jobs.wire.programs import (
     PytestPrograms,
 )
 from jobs.wire.wants import CTestQuery
+from jobs.wire.work import Tracing
 
 
 def programs_of(
@@ -38,6 +39,16 @@ def programs_of(
             return Commands(tests={test: _command(*commands[test], invocation) for test in wanted})
     assert isinstance(suite, PytestSuite)
     return PytestPrograms(path=suite.pytest, invocation=invocation)
+
+
+def tracing_of(suite: Suite, suites: Iterable[Suite]) -> Tracing:
+    """`suites` are all of the job's."""
+    return Tracing(
+        is_on=suite.asks_for_tracing or suite.trace,
+        uses_gpu=suite.uses_gpu,
+        validation=suite.validation,
+        shaders=tuple(dict.fromkeys(path for each in suites for path in each.shader_paths)),
+    )
 
 
 def _commands(name: str, suite: CommandSuite, found: Sequence[str]) -> dict[str, tuple[CommandSuite, str]]:

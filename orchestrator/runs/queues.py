@@ -9,7 +9,7 @@ from jobs.spec.job import DeviceSuite
 from jobs.vulkan.spirv import Needs
 from jobs.wire.work import Payload, SuiteWork
 from orchestrator.runs import payloads
-from orchestrator.runs.programs import programs_of
+from orchestrator.runs.programs import programs_of, tracing_of
 from orchestrator.scheduling.batching import cut
 from orchestrator.scheduling.eligibility import Candidate, Requirement
 from orchestrator.store.bulk import results_of
@@ -110,6 +110,7 @@ def work(db: Transaction, batch: Batch, device: Candidate) -> SuiteWork:
         programs=programs_of(group.suite, suite, group.plan.programs, batch.tests),
         filter=suite.filter,
         catalog=group.plan.catalog,
+        tracing=tracing_of(suite, group.run.submission.job.suites.values()),
         identical=isinstance(suite, DeviceSuite) and suite.identical,
         retries=suite.retries,
         payload=group.plan.payload,

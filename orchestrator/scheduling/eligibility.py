@@ -170,7 +170,7 @@ def _android_needs(binary: Path) -> tuple[int, bool]:
 def _names_vulkan(suite: Suite) -> bool:
     selector = suite.devices
     asks = selector.vulkan or selector.features or selector.hardware is not None
-    return bool(asks or suite.shaders or suite.needs_shaders or suite.reference_driver)
+    return bool(asks or suite.shader_paths or suite.reference_driver or suite.uses_gpu or suite.validation)
 
 
 def fits(job: Job, suite: Suite) -> dict[str | None, Fit]:

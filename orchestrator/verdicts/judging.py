@@ -8,6 +8,7 @@ from statistics import median
 from jobs.harnesses.signature import shared_signature, signature
 from jobs.outcomes import Cause, Execution, Outcome, Role, Verdict
 from jobs.spec.job import Expectation
+from jobs.vulkan.coverage import some_of
 from orchestrator.messages.results import Judgement, RecordedAttempt
 
 _TAKEDOWNS = 2
@@ -63,6 +64,7 @@ def judge(
         message=telling.message,
         note=UNEXPECTED_PASS if surprise else "",
         duration_s=telling.duration_s,
+        gpu_use=telling.gpu_use,
         metrics=_metrics(real),
         attempts=attempts,
     )
@@ -98,16 +100,26 @@ def _failure(
     return Judgement(
         outcome=first.outcome,
         verdict=verdict,
-        message=first.message,
+        message=_with_last_shaders(first),
         note=note,
         cause=first.cause,
         signature=_digest(first.outcome, shared_signature(first.message, test)),
         spoiler=spoiler,
         failure_rate=len(bad) / len(real),
         duration_s=first.duration_s,
+        gpu_use=first.gpu_use,
         metrics=_metrics(real),
         attempts=attempts,
     )
+
+
+def _with_last_shaders(attempt: Execution) -> str:
+    """They are no part of a signature, since a hang can be cut off anywhere."""
+    if not (attempt.gpu_use and (last := attempt.gpu_use.last_submitted)):
+        return attempt.message
+    headline, *evidence = attempt.message.split("\n")
+    named = f"Last submitted to the GPU, latest first: {', '.join(some_of(last[::-1]))}."
+    return "\n".join([headline, named, *evidence])
 
 
 def fails_only_by_its_cases(judgement: Judgement) -> bool:

@@ -3,7 +3,7 @@
 from jobs.bundle import Bundle
 from jobs.spec.kinds import read_suite
 from jobs.wire.work import Payload, SuiteWork
-from orchestrator.runs.programs import programs_of
+from orchestrator.runs.programs import programs_of, tracing_of
 
 
 def suite_work(tests=None, *, name="suite", reruns=0, references=None, catalog=None, found=(), **keys):
@@ -16,6 +16,7 @@ def suite_work(tests=None, *, name="suite", reruns=0, references=None, catalog=N
         tests=tests,
         filter=suite.filter,
         catalog=catalog,
+        tracing=tracing_of(suite, [suite]),
         identical=keys.get("identical", False),
         retries=suite.retries,
         repeat=suite.repeat,

@@ -1,0 +1,1 @@
+"""The tracer: what each test did on the GPU, seen from inside its process."""

@@ -1,0 +1,91 @@
+"""What a trace means for its test."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from device_agent.tracer.naming import ModuleNames
+from device_agent.tracer.trace import Module, Trace
+from jobs.harnesses.output import with_problems
+from jobs.outcomes import Cause, Outcome
+from jobs.spec.patterns import matches
+from jobs.vulkan.profile import Profile
+from jobs.vulkan.support import Support, check
+from jobs.vulkan.use import GpuUse, Seen
+from jobs.wire.events import Attempt
+
+_MOST_VALIDATION_ERRORS = 3
+_WITHOUT_WORK = {
+    Seen.DEVICE: "it used a Vulkan device and submitted nothing",
+    Seen.NOTHING: "it used no Vulkan device",
+}
+
+
+def with_trace(attempt: Attempt, trace: Trace, names: ModuleNames, profile: Profile | None) -> Attempt:
+    """Record the trace. It fails a test for work on a GPU that its result does not name, or invalid use."""
+    is_cut_short = trace.is_device_lost or attempt.outcome in (Outcome.CRASHED, Outcome.TIMEOUT)
+    use = _use(trace, names, profile, is_cut_short=is_cut_short)
+    attempt = attempt.model_copy(update={"gpu_use": use})
+    if trace.is_device_lost and attempt.outcome.is_failure:
+        attempt = attempt.model_copy(update={"cause": Cause.DEVICE_LOST})
+    if profile and (others := sorted(trace.submissions.keys() - {profile.gpu})):
+        problem = f"It submitted work to {' and '.join(others)}, and this device's GPU is {profile.gpu}."
+        attempt = _failed(attempt, Cause.OTHER_GPU, [problem])
+    errors = [*dict.fromkeys(trace.validation_errors)]
+    if more := errors[_MOST_VALIDATION_ERRORS:]:
+        errors[_MOST_VALIDATION_ERRORS:] = [f"There are {len(more)} more validation errors."]
+    return _failed(attempt, Cause.VALIDATION, errors)
+
+
+def requiring_work(attempt: Attempt, patterns: Iterable[str]) -> Attempt:
+    """Apply `uses_gpu`. A command answers for its cases."""
+    use = attempt.gpu_use or GpuUse(seen=Seen.UNOBSERVED, reason="it was not traced")
+    if attempt.outcome is not Outcome.PASSED or attempt.case_of or use.seen is Seen.WORK:
+        return attempt
+    if not any(matches(attempt.test, pattern) for pattern in patterns):
+        return attempt
+    why = _WITHOUT_WORK.get(use.seen, f"it could not be watched: {use.reason}")
+    return _failed(attempt, Cause.NO_GPU_WORK, [f"`uses_gpu` asks for GPU work, but {why}."])
+
+
+def _failed(attempt: Attempt, cause: Cause, problems: list[str]) -> Attempt:
+    if not problems:
+        return attempt
+    own = None if attempt.cause is Cause.FAILED_CASES else attempt.cause
+    return with_problems(attempt, problems).model_copy(update={"cause": own or cause, "sums_up": False})
+
+
+def _use(trace: Trace, names: ModuleNames, profile: Profile | None, *, is_cut_short: bool) -> GpuUse:
+    def named(modules: Iterable[Module]) -> tuple[str, ...]:
+        return tuple(name for module in modules for name in names.of(module).names)
+
+    counts: Counter[str] = Counter()
+    unsupported = {}
+    for module, count in trace.modules.items():
+        known = names.of(module)
+        counts.update(dict.fromkeys(known.names, count))
+        if known.needs and (finding := check(known.needs, profile)).support is Support.UNSUPPORTED:
+            unsupported[known.names[0]] = finding.reason
+    return GpuUse(
+        seen=_seen(trace),
+        reason=trace.unobserved,
+        has_instance=trace.has_instance,
+        gpus=tuple(sorted(trace.submissions or trace.called)),
+        submissions=trace.submissions.total(),
+        dispatches=trace.dispatches,
+        draws=trace.draws,
+        shaders=tuple(sorted(counts)),
+        shader_counts=dict(sorted(counts.items())),
+        set_up_shaders=tuple(sorted(named(trace.set_up_modules))),
+        last_submitted=named(trace.last_submitted) if is_cut_short else (),
+        unsupported=unsupported,
+        peak_memory_bytes=trace.peak_memory_bytes,
+    )
+
+
+def _seen(trace: Trace) -> Seen:
+    """Work that was seen stands, whatever else was missed."""
+    if trace.submissions:
+        return Seen.WORK
+    if trace.unobserved:
+        return Seen.UNOBSERVED
+    return Seen.DEVICE if trace.called else Seen.NOTHING
