@@ -1,6 +1,6 @@
 # One file for all four images. From the repository's root: docker build -f docker/Dockerfile --target server .
 
-FROM debian:12-slim AS server
+FROM debian:13-slim AS server
 ENV PATH=/opt/testrack/bin:$PATH TESTRACK_HOME=/var/lib/testrack LANG=C.UTF-8
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates curl git openssh-client python3-venv \
@@ -28,7 +28,8 @@ USER testrack
 CMD ["builder"]
 
 FROM server AS host
-RUN testrack setup
+# setup is content with what a run by --direct needs, but a host offers its driver through adbd.
+RUN testrack setup && testrack doctor | grep '^ok  *adbd '
 CMD ["host"]
 
 FROM host AS agent

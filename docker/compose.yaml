@@ -17,7 +17,8 @@ x-worker: &worker
   depends_on: [server]
   stop_grace_period: 30m   # SIGTERM lets the running build or test finish
 
-# bubblewrap needs user namespaces and a fresh /proc, which Docker's default profiles deny.
+# bubblewrap needs user namespaces and a fresh /proc, which Docker's default profiles deny. On Ubuntu 24.04 the
+# Docker host must allow them too: sysctl kernel.apparmor_restrict_unprivileged_userns=0.
 x-sandboxing: &sandboxing
   security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
 
