@@ -173,4 +173,6 @@ def _as_root(name: str, carried: Path) -> Path:
                 or not linking.find(file.name)
             ):
                 file.rename(tree / target / file.name)
+    main = tree / places["lib"] / driver.library.name if driver else tree / places["bin"] / name
+    publishing.require_loadable(main, tree / places["lib"])  # Before it replaces a file that works.
     return tree

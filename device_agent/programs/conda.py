@@ -25,7 +25,7 @@ def unpack(name: str, downloads: Downloads) -> Path:
     downloads.say(f"Fetching {name} from conda-forge")
     argv: list[str | Path] = [sys.executable, "-P", "-m", __name__, "--movable"]
     argv += ["--packages", downloads.folder / "packages", "--indexes", folders.indexes() / "conda"]
-    downloads.run("rattler", [*argv, prefix, str(CATALOG[name].conda)])
+    downloads.run("the conda-forge client", [*argv, prefix, str(CATALOG[name].conda)])
     return prefix
 
 
@@ -60,7 +60,7 @@ def _main() -> None:
     try:
         asyncio.run(_install(parser.parse_args()))
     except Exception as error:  # rattler's errors have no class in common.
-        print(" ".join(str(error).split()), file=sys.stderr, flush=True)
+        print(" ".join(str(error).rpartition("Caused by:")[2].split()), file=sys.stderr, flush=True)
         status = 1
     os._exit(status)  # rattler's threads may still call into a Python that is shutting down.
 

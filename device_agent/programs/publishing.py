@@ -90,18 +90,18 @@ def _publish(name: str, manifests: list[Path], libraries: list[Path]) -> None:
     if name in PROGRAMS:
         if not (binary := locate.fetched_binary(name)):
             raise ToolError(f"it is not in its package, or {folders.cache()} is mounted noexec")
-        _require_loadable(binary)
+        require_loadable(binary)
         write_launcher(name, binary)
     else:
         if not (driver := drivers.read_all(manifests, libraries).get(name)):
             raise ToolError("it is not in its package")
-        _require_loadable(driver.library)
+        require_loadable(driver.library)
         relative = Path("..", driver.library.relative_to(folders.cache().resolve()))
         manifest = replace(driver, library=relative).manifest()
         write_whole(folders.manifests() / f"{name}_icd.json", manifest, 0o644)
     obstacles.forget(name)
 
 
-def _require_loadable(file: Path) -> None:
-    if lacking := linking.lacking(file, folders.root_libraries()):
+def require_loadable(file: Path, *libraries: Path) -> None:
+    if lacking := linking.lacking(file, [*libraries, *folders.root_libraries()]):
         raise ToolError(f"this build needs {', '.join(lacking)}, which this host lacks")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from device_agent.programs import carrying, drivers, folders, linking, locate, providing
+from device_agent.programs import carrying, drivers, folders, linking, locate, providing, publishing
 from jobs.errors import InputError, ToolError
 
 LABEL = {"format": 1, "architecture": platform.machine(), "system": "Debian 99"}
@@ -59,6 +59,14 @@ def test_a_program_that_this_host_cannot_load_is_left_out_with_the_reason(host):
     assert providing.missing("mksh", "toybox") == ["mksh"]
     with pytest.raises(ToolError, match=r"libX\.so\.6.*Debian 99"):
         providing.provide("mksh", say=host.say)
+
+
+def test_a_build_that_cannot_be_loaded_replaces_none_that_can(debian):
+    providing.provide("mksh", say=debian.say)
+    publishing.from_root("adb")
+    members = {f"system/{name}/bin/{name}": needing(b"libX.so.6") for name in ("adb", "adbd")}
+    carrying.take(archive(debian, members), debian.say)
+    assert subprocess.check_output([locate.program("adb")], text=True).startswith("debian")
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_a_run_asks_apt_again_after_a_day(debian):
 def test_debian_falls_back_on_conda_forge_and_names_both_failures(debian, channel):
     debian.break_apt("E: Failed to fetch")
     debian.use_channel(f"{channel}nowhere/")
-    with pytest.raises(ToolError, match=r"(?s)Failed to fetch.*rattler said.*--from FILE"):
+    with pytest.raises(ToolError, match=r"(?s)Failed to fetch.*conda-forge client said.*--from FILE"):
         provide("redis-server", say=debian.say)
     with pytest.raises(ToolError, match="redis-server is missing: "):
         conclude(debian.say)
