@@ -8,7 +8,8 @@ from shlex import quote
 
 from device_agent.execution.catalog import Catalog, fetch_catalog
 from device_agent.execution.ctest_command import CTestCommands
-from device_agent.execution.ctest_gtest import GtestGroup, gtest_case, without_filter
+from device_agent.execution.ctest_gtest import gtest_case, list_cases, run_cases, without_filter
+from device_agent.execution.launcher import Launcher
 from device_agent.execution.runner import Events, Target, of_program
 from jobs.blobs import BlobStore
 from jobs.ctest.listing import UNDISCOVERED, CTest, Listing
@@ -47,7 +48,7 @@ class CTestRunner:
         entries: list[tuple[str, tuple[str, Case]]] = []
         for name, test in self._listed.items():
             if (stand_in := _STAND_IN.search(name)) and not (test.disabled or test.obstacle):
-                cases = self._gtest(test).list(bytes.fromhex(stand_in[1]).decode())
+                cases = list_cases(self._gtest(test), bytes.fromhex(stand_in[1]).decode())
                 if isinstance(cases, Trouble):
                     return cases
                 entries += [(name.replace(stand_in[0], case.name), (name, case)) for case in cases]
@@ -110,13 +111,13 @@ class CTestRunner:
         elif obstacle := test.obstacle or self._commands.obstacle(test):
             yield from _without_running(names, Outcome.NOT_RUN, obstacle)
         elif cases := {name: case for name in names if (case := self._case(name))}:
-            for event in self._gtest(test).run(cases):
+            for event in run_cases(self._gtest(test), cases):
                 yield self._commands.with_hint(event) if isinstance(event, Attempt) else event
         else:
             yield from self._commands.run(names[0], test)
 
-    def _gtest(self, test: CTest) -> GtestGroup:
-        return GtestGroup(self._commands.launcher(without_filter(test)))
+    def _gtest(self, test: CTest) -> Launcher:
+        return self._commands.launcher(without_filter(test))
 
     def _make_empty_folders(self) -> None:
         if folders := self._listing.empty_folders:
