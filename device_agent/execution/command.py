@@ -83,7 +83,6 @@ class CommandRunner:
             has_failed_cases = attempt.cause is Cause.FAILED_CASES
             if process.status == _SOME_CASE_FAILED_STATUS != command.skip_status and not has_failed_cases:
                 attempt = with_problems(attempt, [with_evidence(exit_status(process), run.log.value())])
-                attempt = attempt.model_copy(update={"sums_up": False})
         attempt = run.launcher.explain(attempt, process, ended_it=True)
         return [*cases[:CASE_LIMIT], _with_absent_metrics(command, attempt, cases)]
 

@@ -82,5 +82,7 @@ class Reruns:
 def _names(spoilers: Sequence[str]) -> str | None:
     if not spoilers:
         return None
-    named, more = ", ".join(spoilers[-MAX_SPOILERS:]), len(spoilers) - MAX_SPOILERS
+    # The list is split again to pick the tests, by patterns in which `?` stands for any character.
+    named = ", ".join(name.replace(", ", ",?") for name in spoilers[-MAX_SPOILERS:])
+    more = len(spoilers) - MAX_SPOILERS
     return f"{named} and {more} earlier" if more > 0 else named

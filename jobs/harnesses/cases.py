@@ -40,11 +40,12 @@ def with_cases(attempt: Attempt, cases: Sequence[Attempt]) -> Attempt:
         return attempt
     if not cases:
         return with_problems(attempt, ["The command reported no case: check `cases` against its output."])
-    attempt = attempt.model_copy(update={"sums_up": True})
     if failed := [case.test for case in cases if case.outcome not in (Outcome.PASSED, Outcome.SKIPPED)]:
         more = f" and {len(failed) - _NAMES_SHOWN} more" if len(failed) > _NAMES_SHOWN else ""
         attempt = attempt.model_copy(update={"cause": Cause.FAILED_CASES})
-        return with_problems(attempt, [f"Failed cases: {', '.join(failed[:_NAMES_SHOWN])}{more}"])
-    if all(case.outcome is Outcome.SKIPPED for case in cases):
-        return attempt.model_copy(update={"outcome": Outcome.SKIPPED, "message": "Every case was skipped."})
-    return attempt
+        attempt = with_problems(attempt, [f"Failed cases: {', '.join(failed[:_NAMES_SHOWN])}{more}"])
+    elif all(case.outcome is Outcome.SKIPPED for case in cases):
+        attempt = attempt.model_copy(
+            update={"outcome": Outcome.SKIPPED, "message": "Every case was skipped."}
+        )
+    return attempt.model_copy(update={"sums_up": True})

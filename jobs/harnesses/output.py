@@ -22,7 +22,7 @@ def with_problems(attempt: Attempt, problems: list[str]) -> Attempt:
         return attempt
     outcome = attempt.outcome if attempt.outcome.is_failure else Outcome.FAILED
     message = "\n".join(filter(None, (attempt.message, *problems)))
-    return attempt.model_copy(update={"outcome": outcome, "message": message})
+    return attempt.model_copy(update={"outcome": outcome, "message": message, "sums_up": False})
 
 
 class OutputScanner:

@@ -80,6 +80,13 @@ def test_a_repeat_with_other_files_than_the_first_fails(run_gtest):
     assert attempts[2].message == "out.txt differs from that of the first repeat."
 
 
+def test_other_files_are_a_commands_own_fault_though_its_cases_pass(make_target):
+    keys = {"cases": Cases(pattern=r"(?P<name>\w+)"), "pull": "out", "identical": True, "repeat": 2}
+    work = suite_work(["suite"], command=("sh", "-c", "echo add; echo $$ >out"), **keys)
+    own = [(each.outcome, each.sums_up) for each in execute(make_target(), work) if not each.case_of]
+    assert own == [("passed", True), ("failed", False)]
+
+
 def test_nothing_is_explained_after_the_order_to_yield(run_gtest):
     attempts = []
     target = {"order": lambda: Order.YIELD if attempts else Order.CONTINUE}
