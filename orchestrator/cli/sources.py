@@ -6,13 +6,14 @@ from pathlib import Path
 from jobs.blobs import BlobStore
 from jobs.build.checkout import checkout, locate
 from jobs.build.clones import cloned
-from jobs.build.git import GIT_TIMEOUT_S
+from jobs.build.git import GIT_TIMEOUT_S, Git
 from jobs.build.watch import Watch
 from jobs.errors import InputError
 from jobs.home import home
 from jobs.sources import GitSource, Snapshot
 from jobs.spec.job import GitRemote, Job
 from jobs.spec.loading import LoadedJob
+from orchestrator.cli.options import say
 from orchestrator.errands import job_files
 from orchestrator.messages.inquiries import AgainstBase
 
@@ -34,11 +35,15 @@ def merge_base(loaded: LoadedJob, ref: str) -> Snapshot:
     return checkout(source, _blobs(), home()).snapshot
 
 
-def against_base(loaded: LoadedJob, ref: str) -> AgainstBase:
+def against_base(loaded: LoadedJob, ref: str) -> AgainstBase | None:
+    """None if the base's job file is faulty. With the change's job, it could excuse that job's faults."""
     base = merge_base(loaded, ref)
-    return AgainstBase(
-        base=base, job=_job_at(loaded, loaded.file, base) if loaded.root and loaded.file else None
-    )
+    try:
+        job = _job_at(loaded, loaded.file, base) if loaded.root and loaded.file else None
+    except InputError as error:
+        say(f"The base is not run and excuses nothing, since its job file cannot be read:\n{error}")
+        return None
+    return AgainstBase(base=base, job=job)
 
 
 def _job_at(loaded: LoadedJob, job_file: Path, base: Snapshot) -> Job | None:
@@ -48,10 +53,9 @@ def _job_at(loaded: LoadedJob, job_file: Path, base: Snapshot) -> Job | None:
     if name.startswith("../"):
         return None
     assert base.commit
-    try:
-        return job_files.read(top, base.commit, name, home(), runs_filters=True).job
-    except InputError:  # The job is new, and so are all its expectations.
-        return loaded.job.model_copy(update={"expectations": ()})
+    if not Git.for_user(Path(top)).configured(GIT_LITERAL_PATHSPECS="1")("ls-tree", base.commit, "--", name):
+        return loaded.job.model_copy(update={"expectations": ()})  # It is new, and so are all of these.
+    return job_files.read(top, base.commit, name, home(), runs_filters=True).job
 
 
 def span(loaded: LoadedJob, good: str, bad: str) -> tuple[str, GitSource]:

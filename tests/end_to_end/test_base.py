@@ -171,6 +171,14 @@ def test_metrics_are_compared_by_turns_and_fail_the_run_only_on_request(desk):
     assert enforced["bytes_pushed"] == 0
 
 
+def test_a_base_whose_job_is_faulty_excuses_nothing(desk):
+    desk.write("job.yaml", "suites: [")
+    desk.commit("Base")
+    desk.job({"t": {"command": ["false"]}})
+    finished = desk.run("--base", "HEAD").expect(1)
+    assert "excuses nothing, since its job file cannot be read" in finished.stderr
+
+
 def test_a_bad_base_is_refused_before_anything_starts(desk):
     project(desk, {"test": suite("true")}, "")
     assert "not in a git checkout" in desk.run("--base", "main").expect(2).stderr
