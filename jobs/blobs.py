@@ -188,9 +188,8 @@ class BlobStore:
 
     def bundle(self, digest: str) -> Bundle:
         """Taken on its seal, since the server reads bundles under its write lock."""
-        if (path := self.path(digest)).exists():
-            self.fetch([digest])
-        return Bundle.model_validate_json(path.read_bytes())
+        self.fetch([digest])
+        return Bundle.model_validate_json(self.path(digest).read_bytes())
 
     def copy_to(self, path: Path, file: File) -> None:
         """The blob must have been fetched. A model is taken on its seal, since each run may copy it."""

@@ -122,6 +122,8 @@ def cancel(backend: TheBackend, run_id: RunId) -> RunSummary:
 @router.post("/{run_id}/rerun", dependencies=_changes)
 def rerun(backend: TheBackend, run_id: RunId) -> RunSummary:
     """Start a new run of what failed or did not run, from the same source."""
+    with backend.store.read() as db:
+        rerunning.check_files(db, find(db, run_id))
     with backend.store.write() as db:
         summary = runs.summary(rerunning.rerun_failures(db, find(db, run_id)))
     backend.reconciler.wake()

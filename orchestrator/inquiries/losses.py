@@ -57,7 +57,7 @@ def _skipped(
     tried = base.try_again("running the skipped tests on the base", unknown, times=1)
     was_run |= {trials.key(each): tried[each.id].executions > 0 for each in unknown}
     for result in skips:
-        if was_run[trials.key(result)]:
+        if result.is_counted and was_run[trials.key(result)]:
             yield LostTest(**dict(trials.subject(result)), how="skipped", message=result.message)
 
 

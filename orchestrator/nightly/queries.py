@@ -58,6 +58,7 @@ def turns(db: Transaction, group: Group, earlier: Sequence[Run], *, to_failing: 
         turned = (Result.verdict == Verdict.NEW) & before.verdict.is_(None)
     else:
         turned = (Result.outcome == Outcome.PASSED) & before.verdict.is_not(None)
+    named_by_cases = _with_failed_cases(db, [group.id] if to_failing else list(runs))
     rows = db.execute(
         select(Result.id, Result.test, Result.device, Result.signature, before.group_id)
         .outerjoin(before, (before.group_id == last_clear) & (before.test == Result.test))
@@ -66,17 +67,28 @@ def turns(db: Transaction, group: Group, earlier: Sequence[Run], *, to_failing: 
         .execution_options(yield_per=_ROWS_AT_ONCE)
     )
     for result_id, test, device, signature, group_id in rows:
-        yield Turn(result_id, test, device, signature, runs.get(group_id))
+        if (group.id if to_failing else group_id, test) not in named_by_cases:
+            yield Turn(result_id, test, device, signature, runs.get(group_id))
+
+
+def _with_failed_cases(db: Transaction, group_ids: list[int]) -> set[tuple[int, str | None]]:
+    """Commands, each with its group."""
+    failed = select(Result.group_id, Result.case_of).where(
+        Result.group_id.in_(group_ids), Result.verdict.is_not(None), Result.case_of.is_not(None)
+    )
+    return {(group_id, command) for group_id, command in db.execute(failed.distinct())}
 
 
 def lost(db: Transaction, old: Group, run: Run, limit: int) -> tuple[int, list[tuple[str, Outcome | None]]]:
     """How many tests that `old` executed `run` did not, and the first few, each with what became of it."""
-    new, now = namesake(old, run), aliased(Result)
+    new, now, case = namesake(old, run), aliased(Result), aliased(Result)
+    with_cases = select(case.case_of).where(case.group_id == old.id, case.case_of.is_not(None))
     rows = db.execute(
         select(func.count().over(), Result.test, now.outcome)
         .select_from(Result)
         .outerjoin(now, (now.group_id == (new.id if new else 0)) & (now.test == Result.test))
         .where(Result.group_id == old.id, _executed(Result), now.id.is_(None) | ~_executed(now))
+        .where(Result.test.not_in(with_cases))
         .order_by(Result.test)
         .limit(limit)
     ).all()

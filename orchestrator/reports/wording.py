@@ -100,10 +100,10 @@ def timings(report: RunReport) -> str:
 
 
 def notices(report: RunReport) -> list[str]:
+    gave_up = any(problem.blame is Blame.FARM for problem in report.problems)
+    lead = "the farm met this fault" if gave_up else "the farm recovered from this"
     return [
-        f"the farm recovered from this: {problem.message}"
-        if problem.blame is Blame.INCIDENT
-        else problem.message
+        f"{lead}: {problem.message}" if problem.blame is Blame.INCIDENT else problem.message
         for problem in report.problems
         if not problem.blame.is_error
     ]

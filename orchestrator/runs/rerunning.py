@@ -21,14 +21,18 @@ def failures_by_place(db: Transaction, run: Run, rows: Iterable[Result]) -> tupl
     return picks_for(describe(db, row, groups[row.group_id]) for row in rows)
 
 
+def check_files(db: Transaction, run: Run) -> None:
+    """It may have to hash them, so call it before taking the write lock."""
+    if run.snapshot and db.store.blobs.missing([run.snapshot.bundle, *run.submission.bundles]):
+        raise InputError(f"the files of run {run.id} are damaged or no longer kept; submit its job again")
+
+
 def rerun_failures(db: Transaction, run: Run) -> Run:
     """A new run of the tests that failed or were not run, and of each whole suite that had an error."""
     if not run.status.is_final:
         raise InputError(f"run {run.id} has not ended; wait for it, or cancel it")
     if PLACEHOLDER_SUITE in run.submission.job.suites:
         raise InputError(f"run {run.id} never got a job, so there is nothing to rerun; mend what it reports")
-    if run.snapshot and db.store.blobs.missing([run.snapshot.bundle]):
-        raise InputError(f"retention has removed the source of run {run.id}; submit its job again")
     earlier = run.submission
     changes = {
         "source": run.snapshot or earlier.source,

@@ -167,7 +167,7 @@ def _clusters(db: Transaction, run: Run, report: RunReport, verdict: Verdict) ->
     if not report.counts.get(verdict):
         return []
     found = browsing.by_cause(db, run, verdict, causes=_MOST_CLUSTERS, examples=MOST_EXAMPLES)
-    return [Cluster(count, examples) for count, examples in found]
+    return [Cluster(count, examples) for count, examples in found if examples[0].is_counted]
 
 
 def _grid(db: Transaction, run: Run, names: list[tuple[str, str]]) -> Grid:

@@ -114,7 +114,7 @@ def test_a_rerun_says_when_its_source_is_gone(api):
     api.ask("POST", "/api/v1/runs/1/cancel")
     for blob in api.store.blobs.root.iterdir():
         blob.unlink()
-    assert "retention has removed" in api.ask("POST", "/api/v1/runs/1/rerun").json()["detail"]
+    assert "damaged or no longer kept" in api.ask("POST", "/api/v1/runs/1/rerun").json()["detail"]
 
 
 def test_the_device_of_a_stopped_agent_is_not_shown_as_ready(api):

@@ -27,7 +27,7 @@ def test_a_report_that_trips_the_server_ends_its_run_and_is_not_resent_for_ever(
     answer = api.ask("POST", "/api/v1/workers/sync", "worker", content=sync.model_dump_json())
 
     assert SyncReply.model_validate_json(answer.content).leases["first"].order is Order.STOP
-    assert "FileNotFoundError" in steps.read()[0].errors[0]
+    assert "is damaged or gone" in steps.read()[0].errors[0]
 
 
 def post(api, **sync):

@@ -47,7 +47,7 @@ class SteppedServer:
             return report(db, db.get_one(Run, run_id))
 
     def end(self, run_id, outcomes, *, device="phone", driver_version="1.0", os_build="A1"):
-        """`outcomes` has, by test, its attempts' outcomes with spaces between."""
+        """`outcomes` has, by test, its attempts' outcomes with spaces between. `t/c` is a case of `t`."""
         profile = Profile(gpu="Mali", driver="arm", driver_version=driver_version, vulkan="1.1")
         facts = Facts(platform="android-arm64-v8a", abis=(), os_build=os_build, profile=profile)
         plan = GroupPlan(fit=Fit(), payload=Payload(slot="s", bundle=_NO_BUNDLE, paths=()))
@@ -61,8 +61,15 @@ class SteppedServer:
             group = Group(run=run, suite="ops", name="", plan=plan, reruns_left=0, counts={}, **where)
             db.add(group)
             db.flush()
+            commands = {test: test.rpartition("/")[0] or None for test in outcomes}
             attempts = (
-                Attempt(test=test, outcome=outcome, message=f"{test[:1]} went wrong" * (outcome == "failed"))
+                Attempt(
+                    test=test,
+                    outcome=outcome,
+                    message=f"{test[:1]} went wrong" * (outcome == "failed"),
+                    case_of=commands[test],
+                    sums_up=test in commands.values(),
+                )
                 for test, words in outcomes.items()
                 for outcome in words.split()
             )

@@ -42,6 +42,16 @@ def test_the_report_says_what_changed_and_looks_past_a_night_that_says_nothing(o
     }
 
 
+def test_a_commands_cases_are_named_in_its_place(open_lab):
+    lab = open_lab()
+    lab.night(
+        {"a/x": "passed", "a": "passed", "b/x": "failed", "b": "failed", "c/x": "passed", "c": "passed"}
+    )
+    _, sections = lab.night({"a/x": "failed", "a": "failed", "b/x": "passed", "b": "passed"})
+    assert [line.split()[0] for line in (*sections[FAILING], *sections["Fixed"])] == ["a/x", "b/x"]
+    assert sections["Lost coverage"] == ('suite "ops" lost 1 test: c/x (gone)',)
+
+
 def test_bisections_are_one_for_a_cause_and_no_more_than_asked(open_lab):
     lab, tests = open_lab(bisect=2), ["a1", "a2", "b1", "c1"]
     lab.night(dict.fromkeys([*tests, "same"], "passed"))

@@ -29,6 +29,12 @@ def test_500_failures_with_one_cause_read_as_one():
     assert len(text.splitlines()) < 30
 
 
+def test_a_farm_that_gave_up_is_not_said_to_have_recovered():
+    incident, end = Problem(blame="incident", message="a cable"), Problem(blame="farm", message="given up")
+    assert "recovered from this: a cable" in summary([], problems=[incident])
+    assert "met this fault: a cable" in summary([], problems=[incident, end])
+
+
 def test_failures_with_many_causes_are_all_counted():
     text = summary([result(number, "new", message=f"got {number}") for number in range(500)])
     assert "and 480 more, with other causes" in text

@@ -167,6 +167,15 @@ def test_a_large_run_reads_as_its_causes_and_its_grid_is_paged_and_searched(site
         assert grid.count('<a class="count') == count, query
 
 
+def test_a_command_that_only_repeats_its_cases_is_no_cause_of_its_own(site):
+    case = {"test": "ops/add", "case_of": "ops", "outcome": "failed", "message": "wrong sum"}
+    command = {"test": "ops", "sums_up": True, "outcome": "failed", "message": "Failed cases"}
+    with site.store.write() as db:
+        run_id = add_run(db, [case, command]).id
+    text = site.get(f"/runs/{run_id}").text
+    assert ("wrong sum" in text, "Failed cases" in text) == (True, False)
+
+
 def test_a_plot_marks_a_driver_update_and_leaves_out_child_runs(site, page):
     def measuring(latency):
         return [{"test": "ops", "outcome": "passed", "metrics": {"latency": latency}}]
