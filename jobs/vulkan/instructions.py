@@ -69,8 +69,8 @@ def version(name: str, data: memoryview) -> str:
     return _VERSIONS[word]
 
 
-def instructions(name: str, data: memoryview, *, embedded: bool) -> Instructions:
-    """An embedded module has no stated length, so it ends with the last function that it uses."""
+def instructions(name: str, data: memoryview, *, embedded: bool) -> tuple[Instructions, int]:
+    """With the size in bytes. An embedded module states none, and ends with the last function it uses."""
     found: Instructions = {opcode: [] for opcode in _FEWEST_OPERANDS}
     words = data.cast("I")
     position, length = _HEADER_WORDS, len(words)
@@ -88,11 +88,11 @@ def instructions(name: str, data: memoryview, *, embedded: bool) -> Instructions
                 raise MalformedModuleError(name, f"the capability at word {position} is declared too late")
             found[opcode].append(words[position + 1 : end])
             if embedded and opcode == Op.FUNCTION_END and not _missing(found):
-                break
+                length = end
         position = end
     if missing := _missing(found):
         raise MalformedModuleError(name, f"it lacks {missing}, so it may be cut short")
-    return found
+    return found, length * 4
 
 
 def _missing(found: Instructions) -> str | None:

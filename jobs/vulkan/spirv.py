@@ -1,8 +1,10 @@
 """Reads what a compiled SPIR-V module needs from a device."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from jobs import elf
 from jobs.record import Record
@@ -31,22 +33,31 @@ class Needs(Record):
     """The distinct sizes of the compute entry points."""
 
 
+class StoredModule(NamedTuple):
+    needs: Needs
+    sha256: str
+
+
 def spv_files(folder: Path) -> list[Path]:
     return sorted(folder.rglob("*.[sS][pP][vV]"))
 
 
 def read_module(name: str, data: bytes) -> Needs:
-    return _needs(name, memoryview(data), embedded=False)
+    return _read(name, memoryview(data), embedded=False).needs
 
 
 def read_modules(name: str, data: bytes) -> dict[str, Needs]:
+    return {key: module.needs for key, module in modules_in(name, data).items()}
+
+
+def modules_in(name: str, data: bytes) -> dict[str, StoredModule]:
     """A module under its own name, or each module in an ELF binary as `name@symbol` or `name@offset`."""
     if not data.startswith(elf.MAGIC):
-        return {name: read_module(name, data)}
+        return {name: _read(name, memoryview(data), embedded=False)}
     modules = {}
     for offset, key in embedded_names(name, data).items():
         end = len(data) - (len(data) - offset) % 4
-        modules[key] = _needs(key, memoryview(data)[offset:end], embedded=True)
+        modules[key] = _read(key, memoryview(data)[offset:end], embedded=True)
     return modules
 
 
@@ -57,19 +68,20 @@ def embedded_names(name: str, data: bytes) -> dict[int, str]:
     return {offset: f"{name}@{unique.get(offset, hex(offset))}" for offset in offsets}
 
 
-def _needs(name: str, data: memoryview, *, embedded: bool) -> Needs:
+def _read(name: str, data: memoryview, *, embedded: bool) -> StoredModule:
     spirv = version(name, data)
-    found = instructions(name, data, embedded=embedded)
+    found, size_bytes = instructions(name, data, embedded=embedded)
     known = tables().capabilities
     numbers = {operands[0] for operands in found[Op.CAPABILITY]}
     declared = [known[number] for number in numbers if number in known]
-    return Needs(
+    needs = Needs(
         spirv=spirv,
         capabilities=tuple(sorted({each for one in declared for each in (one.name, *one.implies)})),
         unknown_capabilities=tuple(sorted(number for number in numbers if number not in known)),
         extensions=tuple(sorted({_string(operands) for operands in found[Op.EXTENSION]})),
         workgroups=tuple(dict.fromkeys(_workgroups(found))),
     )
+    return StoredModule(needs, hashlib.sha256(data[:size_bytes]).hexdigest())
 
 
 def _string(operands: memoryview) -> str:

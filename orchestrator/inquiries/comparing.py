@@ -4,7 +4,8 @@ from jobs.outcomes import Verdict
 from orchestrator.inquiries import blame, doubts, speed, trials, wording
 from orchestrator.inquiries.base import Base
 from orchestrator.inquiries.children import Children
-from orchestrator.inquiries.losses import lost_tests
+from orchestrator.inquiries.losses import lost_tests, twins_on
+from orchestrator.inquiries.shaders import untested_shaders
 from orchestrator.inquiries.timing import speed_changes
 from orchestrator.messages.answers import BaseAnswer, Conduct, Trial
 from orchestrator.messages.inquiries import AgainstBase
@@ -25,7 +26,9 @@ def compare(children: Children, inquiry: AgainstBase) -> BaseAnswer:
     failing = results.every(db, run, failing=True)
     failures = [each for each in failing if each.verdict in (Verdict.NEW, Verdict.FLAKY)]
     on_base = _try_failures(base, failures)
-    lost = lost_tests(db, run, base)
+    twins = twins_on(base, db, run)
+    lost = lost_tests(db, run, base, twins)
+    untested = untested_shaders(db, run, twins.asked | twins.stored)
     changes = speed_changes(children, base)
 
     doubted = _doubts(children, base, [each for each in failures if blame.is_excused(each, on_base[each.id])])
@@ -44,6 +47,7 @@ def compare(children: Children, inquiry: AgainstBase) -> BaseAnswer:
         removed_suites=tuple(name for name in base.job.suites if name not in job.suites),
         added_expectations=blame.added_expectations(job, base.job),
         speed=changes,
+        untested_shaders=untested,
     )
 
 

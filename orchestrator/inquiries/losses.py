@@ -1,6 +1,7 @@
 """The tests that the base runs, and the change skips or no longer has."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Select, Text, select, type_coerce
 from sqlalchemy.orm import aliased
@@ -21,22 +22,38 @@ from orchestrator.verdicts.judging import NOT_EXECUTED
 _EXECUTED = [each for each in Outcome if each not in NOT_EXECUTED]
 
 
-def lost_tests(db: Transaction, run: Run, base: Base) -> tuple[LostTest, ...]:
-    groups = [group for group in run.groups if group.listed is not None]
+class Twins(NamedTuple):
+    """By group, the same pass on the base."""
+
+    stored: dict[Group, Group]
+    """Whole ones, from earlier runs."""
+    asked: dict[Group, Group]
+    """These ran only what the change lacks."""
+
+
+def twins_on(base: Base, db: Transaction, run: Run) -> Twins:
+    groups = _listed(run)
     stored = {group: twin for group in groups if (twin := _stored_pass(db, group, base))}
-    return (*_dropped(db, run, base, groups, stored), *_skipped(db, base, groups, stored))
-
-
-def _dropped(
-    db: Transaction, run: Run, base: Base, groups: list[Group], stored: dict[Group, Group]
-) -> Iterator[LostTest]:
     # A suite that did not build is asked for as well, to tell whether it builds on the base.
     picks = [Pick(suite=name, unlisted=True) for name in _unbuilt_suites(run)]
     picks += [_pick_for_what_is_lacked(db, group) for group in groups if group not in stored]
     reply = base.ask("looking for tests that only the base has", picks, times=1)
     asked = {(twin.suite, twin.name): twin for twin in reply.run.groups} if reply else {}
+    return Twins(stored, {group: twin for group in groups if (twin := asked.get((group.suite, group.name)))})
+
+
+def lost_tests(db: Transaction, run: Run, base: Base, twins: Twins) -> tuple[LostTest, ...]:
+    groups = _listed(run)
+    return (*_dropped(db, groups, twins.asked | twins.stored), *_skipped(db, base, groups, twins.stored))
+
+
+def _listed(run: Run) -> list[Group]:
+    return [group for group in run.groups if group.listed is not None]
+
+
+def _dropped(db: Transaction, groups: list[Group], twins: dict[Group, Group]) -> Iterator[LostTest]:
     for group in groups:
-        if twin := stored.get(group) or asked.get((group.suite, group.name)):
+        if twin := twins.get(group):
             # The rows of a command that was itself dropped or skipped would only repeat that.
             is_news = Result.case_of.is_(None) | Result.case_of.in_(_tests(group, _EXECUTED))
             was_run = Result.outcome.in_(_EXECUTED)

@@ -53,6 +53,7 @@ def sections(answer: Answer, borrowed: Sequence[str], *, has_errors: bool) -> tu
             parts = {
                 "Base": _base(answer, has_errors=has_errors),
                 "Tests that the base runs and the change does not": _lost(answer),
+                "Changed shaders that no test ran": answer.untested_shaders,
                 "Expectations that the change adds": map(expectation, answer.added_expectations),
                 "Speed, as change over base": map(_speed, sorted(answer.speed, key=_worse_first)),
             }

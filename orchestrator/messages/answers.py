@@ -69,6 +69,8 @@ class BaseAnswer(Record):
     removed_suites: tuple[str, ...] = ()
     added_expectations: tuple[Expectation, ...] = ()
     speed: tuple[SpeedChange, ...] = ()
+    untested_shaders: tuple[str, ...] = ()
+    """Those that the change alters or adds, and that no test used."""
 
 
 class ProofEnding(StrEnum):

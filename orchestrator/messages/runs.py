@@ -50,6 +50,8 @@ class Problem(Record):
     message: str
     suite: str | None = None
     log_range: LogRange | None = None
+    qualifies_verdict: bool = False
+    """A notice that reports put beside the verdict."""
 
 
 class BuildState(StrEnum):
@@ -82,6 +84,8 @@ class Tally(Record):
     driver_version: str
     os_build: str
     counts: Counts
+    gpu_use: dict[str, int] = {}
+    """Its executed tests, by what they were `seen` to do."""
 
 
 class Timings(Record):
@@ -131,6 +135,7 @@ class RunReport(RunSummary):
     builds: tuple[BuildReport, ...] = ()
     plan: tuple[Tally, ...] = ()
     shaders: Coverage | None = None
+    unused_shaders: tuple[str, ...] = ()
     sections: tuple[Section, ...] = ()
     answer: Answer | None = None
     """To the run's inquiry: a comparison with the base, a proof or a bisection."""

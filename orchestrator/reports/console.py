@@ -29,10 +29,13 @@ def print_summary(report: RunReport, findings: Findings, out: Path, console: Con
         *_listed("Skipped", findings.skip_lines()),
         *_plan(report),
         *_listed("Shaders that no device can run", wording.unrunnable(report.shaders)),
+        *_listed("Shaders that no test ran", wording.unused_shaders(report)),
         *_listed("Builds", _builds(report, out), most=100),
         Text(),
         Text(f"Pushed {wording.size(report.bytes_pushed)}; {wording.timings(report)}"),
         Text(plain(f"Results in {out}")),
+        *map(Text, filter(None, [wording.gpu_use(report.plan)])),
+        *(Text(f"Notice: {one_line(text)}", "bold yellow") for text in wording.qualifications(report)),
         Text(f"{report.status.upper()}: {wording.totals(report)}", f"bold {colour}"),
     ]
     # Wrapping is left to the terminal, so that a command can be copied whole.
@@ -112,7 +115,7 @@ def _plan(report: RunReport) -> Iterator[Text]:
     rows = []
     for tally in report.plan:
         where = map(one_line, (wording.suite_title(tally), tally.gpu, wording.driver(tally)))
-        rows.append([*where, wording.counted(tally.counts)])
+        rows.append([*where, wording.counted(tally.counts), wording.on_gpu(tally)])
     if rows:
         yield _heading("Test plan")
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -1,4 +1,4 @@
-"""Failures by cause and skips by reason, in bounded memory however many there are."""
+"""Failures by cause, skips by reason and tests by shader, in bounded memory however many there are."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from jobs.outcomes import Outcome, Verdict
 from orchestrator.messages.results import Result
+from orchestrator.reports.shader_users import ShaderUsers
 from orchestrator.reports.wording import one_line
 
 _MOST_CLUSTERS = 50
@@ -28,12 +29,14 @@ class Cluster:
 
 class Findings:
     def __init__(self, results: Iterable[Result] = ()) -> None:
+        self.shader_users = ShaderUsers()
         self._skips: Counter[str] = Counter()
         self._clusters: dict[Verdict, dict[str | None, Cluster]] = {verdict: {} for verdict in Verdict}
         for result in results:
             self.add(result)
 
     def add(self, result: Result) -> None:
+        self.shader_users.add(result)
         if not result.is_counted:
             return
         if result.verdict:

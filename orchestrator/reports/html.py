@@ -56,6 +56,7 @@ def standalone(
         run_context(report, clusters, read_log),
         served=False,
         rows=sorted(grid.rows.items()),
+        shader_users=findings.shader_users,
         skips=findings.skip_lines(),
         rows_per_page=ROWS_PER_PAGE,
         style=style,

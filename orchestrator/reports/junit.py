@@ -42,6 +42,10 @@ class JUnit:
         file.write(_opening("testsuites", self._report.job, counts, self._report.timings.test_s))
         for name, suite in self._suites.items():
             file.write(_opening("testsuite", name, suite.counts, suite.time_s))
+            if use := wording.gpu_use(
+                each for each in self._report.plan if wording.suite_title(each) == name
+            ):
+                file.write(f'<properties><property name="gpu_use" value="{use}"/></properties>\n'.encode())
             for offset, size in suite.stretches:
                 self._spool.seek(offset)
                 file.write(self._spool.read(size))

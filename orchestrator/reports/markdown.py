@@ -11,6 +11,7 @@ from orchestrator.reports.findings import Cluster, Findings
 
 COMMENT_LIMIT_CHARS = 65_000
 _MOST_SKIP_REASONS = 10
+_MOST_WARNINGS = 10
 _MARKS = {Status.PASSED: "✅", Status.FAILED: "❌", Status.ERROR: "⚠️", Status.CANCELLED: "🚫"}
 _CUT = "_More is left out here; `results.json` has it all._\n"
 
@@ -50,9 +51,11 @@ def _fitted(part: _Part, room: int) -> str:
 
 def _opening(report: RunReport, link: str | None) -> str:
     run = f"[run {report.id}](<{link}>)" if link else f"run {report.id}"
-    facts = (f"**{wording.totals(report)}**", run, wording.source(report) and _code(wording.source(report)))
+    source = wording.source(report) and _code(wording.source(report))
+    facts = (f"**{wording.totals(report)}**", wording.gpu_use(report.plan), run, source)
+    warnings = "".join(f"\n⚠️ {_escaped(text)}\n" for text in wording.qualifications(report)[:_MOST_WARNINGS])
     title = f"## {_MARKS.get(report.status, '⏳')} {_code(report.job)}: {report.status}"
-    return f"{title}\n\n{' · '.join(filter(None, facts))}\n"
+    return f"{title}\n\n{' · '.join(filter(None, facts))}\n{warnings}"
 
 
 def _parts(report: RunReport, findings: Findings) -> Iterator[_Part]:
@@ -67,6 +70,7 @@ def _parts(report: RunReport, findings: Findings) -> Iterator[_Part]:
     yield _Part("### Skipped builds\n\n", _bullets(map(wording.build_line, skipped)))
     yield _Part("### Skipped tests\n\n", _bullets(findings.skip_lines()[:_MOST_SKIP_REASONS]))
     yield _Part("### Shaders that no device can run\n\n", _bullets(wording.unrunnable(report.shaders)))
+    yield _Part("### Shaders that no test ran\n\n", _bullets(wording.unused_shaders(report)))
     columns = "| Suite | GPU | Driver | OS | Results |\n|---|---|---|---|---|\n"
     yield _Part(f"### Test plan\n\n{columns}", [_plan_row(tally) for tally in report.plan])
 
@@ -99,7 +103,8 @@ def _bullets(lines: Iterable[str]) -> list[str]:
 
 def _plan_row(tally: Tally) -> str:
     where = map(_escaped, (wording.suite_title(tally), tally.gpu, wording.driver(tally), tally.os_build))
-    return f"| {' | '.join(where)} | {wording.counted(tally.counts)} |\n"
+    results = "; ".join(filter(None, (wording.counted(tally.counts), wording.on_gpu(tally))))
+    return f"| {' | '.join(where)} | {results} |\n"
 
 
 def _escaped(text: str) -> str:

@@ -2,10 +2,13 @@
 
 import re
 import shlex
+from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from jobs.outcomes import Cause, Outcome, Verdict
-from jobs.vulkan.coverage import Coverage, unrunnable_lines
+from jobs.vulkan.coverage import Coverage, some_of, unrunnable_lines
+from jobs.vulkan.use import Seen
 from orchestrator.messages.results import Result
 from orchestrator.messages.runs import Blame, BuildReport, Counts, RunReport, RunSummary, Tally
 
@@ -29,8 +32,16 @@ HEADINGS = {
 }
 """In the order in which reports list them."""
 
+SEEN = {
+    Seen.WORK: "It submitted work",
+    Seen.DEVICE: "It used a Vulkan device, and submitted nothing",
+    Seen.NOTHING: "It used no Vulkan device",
+    Seen.UNOBSERVED: "It was not watched",
+}
+
 EXCUSED = (Verdict.BROKEN_ON_BASE, Verdict.KNOWN)
 
+_MOST_UNUSED_NAMED = 8
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 
@@ -105,8 +116,36 @@ def notices(report: RunReport) -> list[str]:
     return [
         f"{lead}: {problem.message}" if problem.blame is Blame.INCIDENT else problem.message
         for problem in report.problems
-        if not problem.blame.is_error
+        if not (problem.blame.is_error or problem.qualifies_verdict)
     ]
+
+
+def qualifications(report: RunReport) -> list[str]:
+    """What stands beside the verdict."""
+    return [problem.message for problem in report.problems if problem.qualifies_verdict]
+
+
+def gpu_use(plan: Iterable[Tally]) -> str:
+    """Empty if no test was executed."""
+    seen = sum((Counter(tally.gpu_use) for tally in plan), Counter[str]())
+    unwatched, watched = seen[Seen.UNOBSERVED], seen.total() - seen[Seen.UNOBSERVED]
+    if not watched:
+        return "GPU use was not watched" if unwatched else ""
+    rest = f", and {unwatched:,} more {'was' if unwatched == 1 else 'were'} not watched" if unwatched else ""
+    return f"{seen[Seen.WORK]:,} of {plural(watched, 'test')} did GPU work{rest}"
+
+
+def on_gpu(tally: Tally) -> str:
+    is_watched = tally.gpu_use.keys() - {Seen.UNOBSERVED}
+    return f"{tally.gpu_use.get(Seen.WORK, 0):,} did GPU work" if is_watched else ""
+
+
+def unused_shaders(report: RunReport) -> list[str]:
+    if not report.unused_shaders:
+        return []
+    total = sum(len(row.modules) for row in report.shaders.rows) if report.shaders else 0
+    names = ", ".join(some_of(report.unused_shaders, _MOST_UNUSED_NAMED))
+    return [f"{len(report.unused_shaders):,} of {total:,}: {names}"]
 
 
 def build_line(build: BuildReport) -> str:

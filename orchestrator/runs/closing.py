@@ -6,6 +6,7 @@ from sqlalchemy import delete, func, select
 
 from jobs.outcomes import Outcome, Verdict
 from orchestrator.messages.runs import Blame, BuildState, Status
+from orchestrator.runs.gpu_use import note_gpu_use, unused_shaders
 from orchestrator.runs.problems import note, note_on
 from orchestrator.runs.recording import revise
 from orchestrator.runs.unfinished import write_off
@@ -30,6 +31,7 @@ def close_group(db: Transaction, group: Group) -> None:
         _excuse_commands(db, group)
     for shortfall in _shortfalls(db, group):
         note_on(db, group, Blame.SUITE, shortfall)
+    note_gpu_use(db, group)
     if any(entry.expect == "fail" for entry in group.run.submission.job.expectations):
         passes = select(Result.test, Result.judgement).filter_by(group_id=group.id, outcome=Outcome.PASSED)
         for test, judgement in db.execute(passes):
@@ -67,6 +69,7 @@ def finish(db: Transaction, run: Run) -> None:
         picked = [test for pick in run.submission.picks for test in pick.tests]
         no_match = f"nothing ran: no test matches {', '.join(dict.fromkeys(picked[:5]))}"
         note(db, run, Blame.SUITE, no_match if picked and not totals else overall.NOTHING_RAN)
+    run.unused_shaders = unused_shaders(db, run)
     _seal(db, run, overall.status(totals, run.problems))
 
 

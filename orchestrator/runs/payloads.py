@@ -12,7 +12,7 @@ from jobs.file_roles import is_program
 from jobs.libraries import libraries_in
 from jobs.paths import is_glob, matches_glob, within
 from jobs.spec.job import Suite
-from jobs.vulkan.spirv import Needs, read_modules
+from jobs.vulkan.spirv import Needs, StoredModule, modules_in
 from jobs.wire.wants import Wants
 from jobs.wire.work import Payload
 from orchestrator.runs.links import real_files
@@ -119,10 +119,18 @@ def programs(store: Store, suite: Suite, payload: Payload) -> dict[str, str]:
 
 
 def modules(store: Store, payload: Payload, paths: Iterable[str]) -> dict[str, Needs]:
+    return {name: module.needs for name, module in _modules(store, payload, paths).items()}
+
+
+def module_digests(store: Store, payload: Payload, paths: Iterable[str]) -> dict[str, str]:
+    return {name: module.sha256 for name, module in _modules(store, payload, paths).items()}
+
+
+def _modules(store: Store, payload: Payload, paths: Iterable[str]) -> dict[str, StoredModule]:
     """The modules in the named files, and in the `.spv` files of the named folders."""
-    bundle = store.bundle(payload.bundle)
-    found: dict[str, Needs] = {}
+    found: dict[str, StoredModule] = {}
     for path in paths:
+        bundle = store.bundle(payload.bundle)
         if not (files := bundle.under([path]).files):
             raise InputError(f"shader {path} is not among the suite's files")
         for name, file in files.items():
@@ -141,5 +149,5 @@ def all_modules(store: Store, suite: Suite, payload: Payload) -> dict[str, Needs
 
 
 @lru_cache(maxsize=8192)
-def _read(name: str, blob: Path) -> dict[str, Needs]:
-    return read_modules(name, blob.read_bytes())
+def _read(name: str, blob: Path) -> dict[str, StoredModule]:
+    return modules_in(name, blob.read_bytes())

@@ -11,12 +11,13 @@ from jobs.spec.expectations import applicable
 from jobs.spec.job import Expectation
 from jobs.wire.events import Attempt
 from orchestrator.messages.results import Judgement, LogRange, RecordedAttempt
-from orchestrator.messages.runs import Blame
+from orchestrator.messages.runs import Blame, Counts
 from orchestrator.runs.problems import note_on
 from orchestrator.store.bulk import insert_all
 from orchestrator.store.database import Transaction
 from orchestrator.store.results import rows_by_test, storable
 from orchestrator.store.schema.runs import Group, Result
+from orchestrator.verdicts.gpu_use import seen_in
 from orchestrator.verdicts.judging import judge
 
 
@@ -38,6 +39,7 @@ def record(db: Transaction, group: Group, arrivals: Sequence[Arrival]) -> None:
     keys = _keys(group)
     insert_all(db, Result, (keys | judging.add(test, news, None) for test, news in by_test.items()))
     _count(group, judging.changes)
+    _total_gpu_use(db, group, arrivals, judging.seen)
     for device in {arrival.device for arrival in arrivals if arrival.attempt.hot}:
         note_on(db, group, Blame.NOTICE, f"{device} was hot, so the timings of some tests were dropped")
 
@@ -47,6 +49,7 @@ class _Judging:
 
     def __init__(self, db: Transaction, group: Group, kind_ids: set[int]) -> None:
         self.changes: Counter[tuple[int, str]] = Counter()
+        self.seen: Counter[tuple[int, str]] = Counter()
         self._db, self._group = db, group
         self._expectations = group.run.submission.job.expectations
         for kind_id in kind_ids:
@@ -64,6 +67,10 @@ class _Judging:
         if judgement.verdict and not case_of and _was_rerun(attempts) and not _was_rerun(earlier):
             self._group.reruns_left -= 1
         self.changes[where.kind_id, judgement.standing] += judgement.is_counted
+        if seen := seen_in(judgement):
+            self.seen[where.kind_id, seen] += 1
+        if row and (seen := seen_in(row.judgement)):
+            self.seen[row.kind_id, seen] -= 1
         if row:
             self.changes[row.kind_id, row.judgement.standing] -= row.judgement.is_counted
         case_of = row.case_of if row else case_of and storable(case_of)
@@ -124,8 +131,25 @@ def _update(row: Result, columns: dict[str, Any]) -> None:
 
 
 def _count(group: Group, changes: Counter[tuple[int, str]]) -> None:
-    counts = {kind_id: Counter(of_kind) for kind_id, of_kind in group.counts.items()}
-    for (kind_id, standing), change in changes.items():
-        counts.setdefault(kind_id, Counter())[standing] += change
-    # Unary plus drops the standings that have fallen to zero.
-    group.counts = {kind_id: dict(+of_kind) for kind_id, of_kind in counts.items() if +of_kind}
+    group.counts = _changed(group.counts, changes)
+
+
+def _total_gpu_use(
+    db: Transaction, group: Group, arrivals: Sequence[Arrival], seen: Counter[tuple[int, str]]
+) -> None:
+    uses = [
+        (each.attempt.test, db.facts(each.kind_id).gpu, use)
+        for each in arrivals
+        if (use := each.attempt.gpu_use)
+    ]
+    if uses:
+        totals = group.gpu_totals.with_uses(uses)
+        group.gpu_totals = totals.model_copy(update={"seen": _changed(totals.seen, seen)})
+
+
+def _changed(by_kind: dict[int, Counts], changes: Counter[tuple[int, str]]) -> dict[int, Counts]:
+    counts = {kind_id: Counter(of_kind) for kind_id, of_kind in by_kind.items()}
+    for (kind_id, heading), change in changes.items():
+        counts.setdefault(kind_id, Counter())[heading] += change
+    # Unary plus drops the headings that have fallen to zero.
+    return {kind_id: dict(+of_kind) for kind_id, of_kind in counts.items() if +of_kind}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Text, select, type_coerce
 
 from jobs.outcomes import Outcome
 from orchestrator.messages import results as messages
@@ -40,6 +40,14 @@ def every(db: Transaction, run: Run, *, failing: bool = False) -> Iterator[messa
         found = page(db, run, failing=failing, after=after)
         yield from found.results
         after = found.next
+
+
+def with_gpu_work(db: Transaction, run: Run) -> Iterator[messages.Result]:
+    did_work = type_coerce(Result.judgement, Text).contains('"seen":"work"')
+    groups = {group.id: group for group in run.groups}
+    query = select(Result).filter_by(run_id=run.id).where(did_work).order_by(Result.id)
+    for row in db.scalars(query).all():
+        yield describe(db, row, groups[row.group_id])
 
 
 def describe(db: Transaction, row: Result, group: Group) -> messages.Result:

@@ -84,6 +84,7 @@ def report(db: Transaction, run: Run) -> RunReport:
         ),
         plan=tuple(_tally(db, group, kind_id) for group in run.groups for kind_id in group.counts),
         shaders=run.coverage,
+        unused_shaders=run.unused_shaders,
         sections=run.sections,
         answer=run.answer,
         command=run.submission.command,
@@ -100,6 +101,7 @@ def _tally(db: Transaction, group: Group, kind_id: int) -> Tally:
         driver_version=facts.driver_version,
         os_build=facts.os_build,
         counts=group.counts[kind_id],
+        gpu_use=group.gpu_totals.seen.get(kind_id, {}),
     )
 
 

@@ -3,8 +3,9 @@
 from fastapi import APIRouter, Request, Response
 
 from orchestrator.api.backend import TheBackend
-from orchestrator.api.runs import Number
-from orchestrator.store import browsing, history, overview, runs
+from orchestrator.api.runs import Number, find
+from orchestrator.reports.shader_users import ShaderUsers
+from orchestrator.store import browsing, history, overview, results, runs
 from orchestrator.web import trends
 from orchestrator.web.pages import READING, Exact, PageRoute, Typed, render
 
@@ -80,9 +81,17 @@ def list_nightlies(
 
 
 @router.get("/shaders")
-def show_shaders(request: Request, backend: TheBackend, job: Typed = "") -> Response:
+def show_shaders(request: Request, backend: TheBackend, job: Typed = "", run: Number = None) -> Response:
     with backend.store.read() as db:
         jobs = overview.jobs(db)
-        found = (overview.last_with_shaders(db, name) for name in ([job] if job else jobs))
-        run = next(filter(None, found), None)
-        return render(request, "shaders.html", jobs=jobs, job=run.job if run else job, run=run)
+        latest = (overview.last_with_shaders(db, name) for name in ([job] if job else jobs))
+        shown = find(db, run) if run else next(filter(None, latest), None)
+        return render(
+            request,
+            "shaders.html",
+            jobs=jobs,
+            job=shown.job if shown else job,
+            run=shown,
+            report=shown,
+            users=ShaderUsers(results.with_gpu_work(db, shown) if shown else ()),
+        )

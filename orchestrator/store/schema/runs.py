@@ -16,6 +16,7 @@ from orchestrator.messages.submission import Submission
 from orchestrator.scheduling.eligibility import GroupPlan
 from orchestrator.store.columns import Json, word
 from orchestrator.store.schema.base import NEVER_REUSED, Table, belongs_to, partial_index
+from orchestrator.verdicts.gpu_use import GpuTotals
 
 AT_ONCE = 0
 """As a run's `due_at`: something has happened that may move it on."""
@@ -51,6 +52,9 @@ class Run(Table):
     """What child runs found out, and what changed since the night before."""
     answer: Mapped[Answer | None] = mapped_column(Json(Answer), deferred=True)
     coverage: Mapped[Coverage | None] = mapped_column(Json(Coverage), deferred=True)
+    unused_shaders: Mapped[tuple[str, ...]] = mapped_column(
+        Json(tuple[str, ...]), default=(), server_default="[]", deferred=True
+    )
     created_at: Mapped[float]
     started_at: Mapped[float | None]
     served_at: Mapped[float]
@@ -131,6 +135,9 @@ class Group(Table):
     reruns_left: Mapped[int]
     counts: Mapped[dict[int, Counts]] = mapped_column(Json(dict[int, Counts]))
     """By kind of device."""
+    gpu_totals: Mapped[GpuTotals] = mapped_column(
+        Json(GpuTotals, compact=True), default=GpuTotals(), server_default="{}"
+    )
     closed: Mapped[bool] = mapped_column(default=False)
 
     run: Mapped[Run] = relationship(back_populates="groups")

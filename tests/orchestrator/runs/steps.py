@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from jobs.bundle import Bundle
+from jobs.bundle import Bundle, File
 from jobs.devices import Device, Facts, Health, State
 from jobs.sources import Snapshot
 from jobs.spec.job import Job
@@ -27,15 +27,19 @@ class NoBroker:
 
 
 class Steps:
-    def __init__(self, store):
-        self.store = store
+    def __init__(self, store, job=JOB, files=()):
+        self.store, self.job, self.files = store, job, dict(files)
         self.sync()
         self.run_id = self.submit()
 
     def submit(self):
         with self.store.write() as db:
-            source = Snapshot(bundle=self.store.blobs.put_bundle(Bundle()))
-            return submit(db, Submission(job=JOB, source=source)).id
+            blobs = self.store.blobs
+            files = {
+                name: File(sha256=blobs.put([data]), size=len(data)) for name, data in self.files.items()
+            }
+            source = Snapshot(bundle=blobs.put_bundle(Bundle(files=files)))
+            return submit(db, Submission(job=self.job, source=source)).id
 
     def reconcile(self):
         """The id of the live lease, if there is one."""

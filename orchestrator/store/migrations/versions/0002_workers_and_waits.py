@@ -1,4 +1,4 @@
-"""Which process a worker is and what it speaks, when a run's waits began, and when the farm last ran."""
+"""A worker's process and protocol, when a run's waits began and the farm last ran, and GPU use."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,6 +14,8 @@ def upgrade() -> None:
     op.add_column("workers", sa.Column("instance", sa.Text(), nullable=True))
     op.add_column("runs", sa.Column("starved_at", sa.Double(), nullable=True))
     op.add_column("runs", sa.Column("unclaimed_at", sa.Double(), nullable=True))
+    op.add_column("runs", sa.Column("unused_shaders", sa.Text(), nullable=False, server_default="[]"))
+    op.add_column("suite_groups", sa.Column("gpu_totals", sa.Text(), nullable=False, server_default="{}"))
     op.create_table(
         "pulses",
         sa.Column("id", _INT, nullable=False),

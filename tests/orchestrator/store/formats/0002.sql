@@ -35,7 +35,7 @@ CREATE TABLE builds (
 	CONSTRAINT pk_builds PRIMARY KEY (id), 
 	CONSTRAINT fk_builds_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "builds" VALUES(1,1,'copy','{"kind":"build","slot":"job/copy","trust":"trusted","source":"e95d52ff1a8ece8548ca356f89afa8333c65370ea203aa61727ab492090f2bf5","source_name":"my project","build":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0}}','built','""','[12,19]','fc11051744991ffd08e3f49d1c64bd5d5cea4622face67ab5648ee3bf2d1e33b','3f1b7f6f0cc909326ed77edad100f6d0da9980806916f4c75aeeff7d590f6d76','{}',0,1.79827537169505262369e+09);
+INSERT INTO "builds" VALUES(1,1,'copy','{"kind":"build","slot":"job/copy","trust":"trusted","source":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","source_name":"my project","build":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0},"wants":{"paths":[],"ctest":[],"library_path":["."]}}','built','""','[0,19]','12c00e7c9ce461d1c4071ccaea1dbec48c8dcb99cb9635141c7714cf4e8b301a','3beff20f4bc2450ecda22a0795819658dccb4151ad88b0ccfc57c11eb4827ff7','{}',0,1.79828198729028892509e+09);
 CREATE TABLE clocks (
 	id INTEGER NOT NULL, 
 	schedule TEXT NOT NULL, 
@@ -58,7 +58,7 @@ CREATE TABLE devices (
 	CONSTRAINT fk_devices_worker_id FOREIGN KEY(worker_id) REFERENCES workers (id) ON DELETE CASCADE, 
 	CONSTRAINT uq_devices_scope_name UNIQUE (scope, name)
 );
-INSERT INTO "devices" VALUES(1,'','agent/swiftshader-1',2,1,'ready','{"state":"ready","reason":"","battery_percent":null,"temperature_c":null,"storage_free_bytes":80611831808}',NULL,'["job"]');
+INSERT INTO "devices" VALUES(1,'','agent/swiftshader-1',1,1,'ready','{"state":"ready","reason":"","battery_percent":null,"temperature_c":null,"storage_free_bytes":61861908480}',NULL,'["job"]');
 CREATE TABLE errands (
 	id INTEGER NOT NULL, 
 	kind TEXT NOT NULL, 
@@ -109,7 +109,7 @@ CREATE TABLE leases (
 	CONSTRAINT uq_leases_build_id UNIQUE (build_id), 
 	CONSTRAINT uq_leases_device_id UNIQUE (device_id)
 );
-INSERT INTO "leases" VALUES(3,2,2,1,NULL,50,'141dafa65bebf9e8',4,0,1.7982753732237606049e+09,1.79827537325900053974e+09);
+INSERT INTO "leases" VALUES(3,2,1,1,NULL,50,'0d4b7574b2533d5f',4,0,1.79828199029558801654e+09,1.79828199035822796822e+09);
 CREATE TABLE pulses (
 	id INTEGER NOT NULL, 
 	scope TEXT NOT NULL, 
@@ -117,6 +117,7 @@ CREATE TABLE pulses (
 	CONSTRAINT pk_pulses PRIMARY KEY (id), 
 	CONSTRAINT uq_pulses_scope UNIQUE (scope)
 );
+INSERT INTO "pulses" VALUES(1,'',1.7982819919409387112e+09);
 CREATE TABLE queues (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	run_id INTEGER NOT NULL, 
@@ -146,9 +147,9 @@ CREATE TABLE results (
 	CONSTRAINT pk_results PRIMARY KEY (id), 
 	CONSTRAINT uq_results_group_id_test UNIQUE (group_id, test)
 );
-INSERT INTO "results" VALUES(1,1,1,'failing',NULL,'agent/swiftshader-1',1,'failed','new','3a3ebf6e6b68557f',1.1681313000053705764e-02,'{"outcome":"failed","verdict":"new","message":"Exit status 1.\nwrong","note":"Failed 2 of 2 times.","signature":"3a3ebf6e6b68557f","failure_rate":1.0,"duration_s":0.011681313000053706,"attempts":[{"outcome":"failed","message":"Exit status 1.\nwrong","duration_s":0.011681313000053706,"device":"agent/swiftshader-1","log_range":[0,6]},{"outcome":"failed","role":"alone","message":"Exit status 1.\nwrong","duration_s":0.010126874999969004,"device":"agent/swiftshader-1","log_range":[6,6]}]}');
-INSERT INTO "results" VALUES(2,1,2,'slow',NULL,'agent/swiftshader-1',1,'timeout','new','6aedeace1673ed3c',1.01078001399992,'{"outcome":"timeout","verdict":"new","message":"Timed out after 1 s.","signature":"6aedeace1673ed3c","failure_rate":1.0,"duration_s":1.01078001399992,"attempts":[{"outcome":"timeout","message":"Timed out after 1 s.","duration_s":1.01078001399992,"device":"agent/swiftshader-1"}]}');
-INSERT INTO "results" VALUES(3,1,3,'passing',NULL,'agent/swiftshader-1',1,'passed',NULL,NULL,1.13224209999316371977e-02,'{"outcome":"passed","duration_s":0.011322420999931637,"metrics":{"time":3.0},"attempts":[{"outcome":"passed","duration_s":0.011322420999931637,"metrics":{"time":3.0},"files":{"dump":"723150ff497c24b65181d578cf992e18f3a942f1711217af91b51f913036b6ca"},"device":"agent/swiftshader-1","log_range":[31,10]}]}');
+INSERT INTO "results" VALUES(1,1,1,'failing',NULL,'agent/swiftshader-1',1,'failed','new','3a3ebf6e6b68557f',4.23059610002383124083e-02,'{"outcome":"failed","verdict":"new","message":"Exit status 1.\nwrong","note":"Failed 2 of 2 times.","signature":"3a3ebf6e6b68557f","failure_rate":1.0,"duration_s":0.04230596100023831,"attempts":[{"outcome":"failed","message":"Exit status 1.\nwrong","duration_s":0.04230596100023831,"device":"agent/swiftshader-1","log_range":[19,6]},{"outcome":"failed","role":"alone","message":"Exit status 1.\nwrong","duration_s":0.019683534000250802,"device":"agent/swiftshader-1","log_range":[25,6]}]}');
+INSERT INTO "results" VALUES(2,1,2,'slow',NULL,'agent/swiftshader-1',1,'timeout','new','6aedeace1673ed3c',1.00864052799988712649e+00,'{"outcome":"timeout","verdict":"new","message":"Timed out after 1 s.","signature":"6aedeace1673ed3c","failure_rate":1.0,"duration_s":1.0086405279998871,"attempts":[{"outcome":"timeout","message":"Timed out after 1 s.","duration_s":1.0086405279998871,"device":"agent/swiftshader-1"}]}');
+INSERT INTO "results" VALUES(3,1,3,'passing',NULL,'agent/swiftshader-1',1,'passed',NULL,NULL,2.9920543000116595067e-02,'{"outcome":"passed","duration_s":0.029920543000116595,"metrics":{"time":3.0},"attempts":[{"outcome":"passed","duration_s":0.029920543000116595,"metrics":{"time":3.0},"files":{"dump":"723150ff497c24b65181d578cf992e18f3a942f1711217af91b51f913036b6ca"},"device":"agent/swiftshader-1","log_range":[31,10]}]}');
 CREATE TABLE runs (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	scope TEXT NOT NULL, 
@@ -174,12 +175,12 @@ CREATE TABLE runs (
 	started_at DOUBLE, 
 	served_at DOUBLE NOT NULL, 
 	due_at DOUBLE NOT NULL, 
-	finished_at DOUBLE, starved_at DOUBLE, unclaimed_at DOUBLE, 
+	finished_at DOUBLE, starved_at DOUBLE, unclaimed_at DOUBLE, unused_shaders TEXT DEFAULT '[]' NOT NULL, 
 	CONSTRAINT fk_runs_parent_id FOREIGN KEY(parent_id) REFERENCES runs (id) ON DELETE CASCADE, 
 	CONSTRAINT uq_runs_key UNIQUE ("key")
 );
-INSERT INTO "runs" VALUES(1,'','api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e',NULL,NULL,'{"job":{"name":"job","source":".","builds":{"copy":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0}},"suites":{"passing":{"build":["copy"],"gtest":null,"command":["sh","-c","echo took 3 ms | tee dump"],"pytest":null,"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"identical":false,"require":[],"min_tests":1,"pull":["dump"],"output":{"source":"stdout","require":[],"forbid":[]},"cases":null,"metrics":{"time":{"pattern":"took ([0-9]+) ms","json_key":null,"prefix":"","better":"lower"}},"matrix":{},"compare":[],"each":null},"failing":{"build":[],"gtest":null,"command":["sh","-c","echo wrong; exit 1"],"pytest":null,"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"identical":false,"require":[],"min_tests":1,"pull":[],"output":{"source":"stdout","require":[],"forbid":[]},"cases":null,"metrics":{},"matrix":{},"compare":[],"each":null},"slow":{"build":[],"gtest":null,"command":["sleep","600"],"pytest":null,"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":1.0,"retries":0,"repeat":1,"identical":false,"require":[],"min_tests":1,"pull":[],"output":{"source":"stdout","require":[],"forbid":[]},"cases":null,"metrics":{},"matrix":{},"compare":[],"each":null}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"e95d52ff1a8ece8548ca356f89afa8333c65370ea203aa61727ab492090f2bf5","commit":null,"parents":[],"subject":"","branch":null,"dirty":false},"source_name":"my project","picks":[],"inquiry":null,"borrowed":null,"key":"api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e","branch":null,"pr":null,"schedule":null,"command":["testrack","run","job.yaml","--server","http://127.0.0.1:33499"]}','job',NULL,NULL,NULL,50,'failed',NULL,'{"kind":"snapshot","bundle":"e95d52ff1a8ece8548ca356f89afa8333c65370ea203aa61727ab492090f2bf5","commit":null,"parents":[],"subject":"","branch":null,"dirty":false}','[]','[]','[]','[]',NULL,NULL,1.79827537167877221104e+09,1.79827537177735042577e+09,1.79827537306006860731e+09,1.79827537407092213636e+09,1.79827537307092213633e+09,NULL,NULL);
-INSERT INTO "runs" VALUES(2,'',NULL,NULL,NULL,'{"job":{"name":"job","source":".","builds":{},"suites":{"waiting":{"build":[],"gtest":null,"command":["sleep","600"],"pytest":null,"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"identical":false,"require":[],"min_tests":1,"pull":[],"output":{"source":"stdout","require":[],"forbid":[]},"cases":null,"metrics":{},"matrix":{},"compare":[],"each":null}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"439c956826b41b208f376b7a93b37a46a2fcbea857774a460c2d80eae9d8def9","commit":null,"parents":[],"subject":"","branch":null,"dirty":false},"source_name":null,"picks":[],"inquiry":null,"borrowed":null,"key":null,"branch":"main","pr":7,"schedule":null,"command":[]}','job','main',7,NULL,50,'running',NULL,'{"kind":"snapshot","bundle":"439c956826b41b208f376b7a93b37a46a2fcbea857774a460c2d80eae9d8def9","commit":null,"parents":[],"subject":"","branch":null,"dirty":false}','[]','[]','[]','[]',NULL,NULL,1.79827537321400976184e+09,1.79827537323501110075e+09,1.79827537321400976184e+09,1.79827537528536891939e+09,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(1,'','api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e',NULL,NULL,'{"job":{"name":"job","source":".","inputs":{},"builds":{"copy":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0}},"suites":{"passing":{"build":["copy"],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{"time":{"pattern":"took ([0-9]+) ms","json_key":null,"prefix":"","better":"lower"}},"pull":["dump"],"identical":false,"command":["sh","-c","echo took 3 ms | tee dump"],"skip_status":null,"cases":null,"compare":[],"matrix":{}},"failing":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sh","-c","echo wrong; exit 1"],"skip_status":null,"cases":null,"compare":[],"matrix":{}},"slow":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":1.0,"retries":0,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sleep","600"],"skip_status":null,"cases":null,"compare":[],"matrix":{}}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","commit":null,"parents":[],"subject":"","branch":null,"dirty":false},"source_name":"my project","picks":[],"inquiry":null,"inputs":null,"borrowed":null,"key":"api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e","branch":null,"pr":null,"schedule":null,"command":["testrack","run","job.yaml","--server","http://127.0.0.1:44873"]}','job',NULL,NULL,NULL,50,'failed',NULL,'{"kind":"snapshot","bundle":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","commit":null,"parents":[],"subject":"","branch":null,"dirty":false}','[]','[]','[]','[]',NULL,NULL,1.79828198725693202018e+09,1.79828198746619677544e+09,1.79828198983797121054e+09,1.79828199086244750024e+09,1.7982819898624475002e+09,NULL,NULL,'[]');
+INSERT INTO "runs" VALUES(2,'',NULL,NULL,NULL,'{"job":{"name":"job","source":".","inputs":{},"builds":{},"suites":{"waiting":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sleep","600"],"skip_status":null,"cases":null,"compare":[],"matrix":{}}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"430389e18290be500417910039ccf3a979c770aec5dddd90be7c7ace68d4852d","commit":null,"parents":[],"subject":"","branch":null,"dirty":false},"source_name":null,"picks":[],"inquiry":null,"inputs":null,"borrowed":null,"key":null,"branch":"main","pr":7,"schedule":null,"command":[]}','job','main',7,NULL,50,'running',NULL,'{"kind":"snapshot","bundle":"430389e18290be500417910039ccf3a979c770aec5dddd90be7c7ace68d4852d","commit":null,"parents":[],"subject":"","branch":null,"dirty":false}','[]','[]','[]','[]',NULL,NULL,1.79828199027633547782e+09,1.79828199031045222284e+09,1.79828199027633547782e+09,1.7982819924169313908e+09,NULL,NULL,NULL,'[]');
 CREATE TABLE spans (
 	id INTEGER NOT NULL, 
 	run_id INTEGER NOT NULL, 
@@ -192,19 +193,23 @@ CREATE TABLE spans (
 	CONSTRAINT pk_spans PRIMARY KEY (id), 
 	CONSTRAINT fk_spans_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "spans" VALUES(1,1,'agent/swiftshader-1','deploy','failing',1.7982753718130927086e+09,1.79827537183848285679e+09,0);
-INSERT INTO "spans" VALUES(2,1,'agent/swiftshader-1','deploy','failing',1.79827537183895230289e+09,1.79827537186580896375e+09,0);
-INSERT INTO "spans" VALUES(3,1,'agent/swiftshader-1','list','failing',1.79827537186586928368e+09,1.79827537186659383778e+09,0);
-INSERT INTO "spans" VALUES(4,1,'agent/swiftshader-1','list','slow',1.79827537189670205114e+09,1.79827537189680957798e+09,0);
-INSERT INTO "spans" VALUES(5,1,'agent/swiftshader-1','test','failing',1.79827537191502237314e+09,1.7982753719381411075e+09,0);
-INSERT INTO "spans" VALUES(6,1,'builder','build','copy',1.7982753718029696942e+09,1.79827537200036287313e+09,0);
-INSERT INTO "spans" VALUES(7,1,'agent/swiftshader-1','test','slow',1.79827537195575523371e+09,1.7982753729668354988e+09,0);
-INSERT INTO "spans" VALUES(8,1,'agent/swiftshader-1','deploy','passing',1.79827537298050117494e+09,1.7982753730053949356e+09,569);
-INSERT INTO "spans" VALUES(9,1,'agent/swiftshader-1','deploy','passing',1.79827537300548028951e+09,1.7982753730175805092e+09,0);
-INSERT INTO "spans" VALUES(10,1,'agent/swiftshader-1','list','passing',1.79827537301763391497e+09,1.79827537301769542696e+09,0);
-INSERT INTO "spans" VALUES(11,1,'agent/swiftshader-1','test','passing',1.79827537302900981909e+09,1.79827537305974411961e+09,0);
-INSERT INTO "spans" VALUES(12,2,'agent/swiftshader-1','deploy','waiting',1.79827537324314880372e+09,1.79827537325837445258e+09,0);
-INSERT INTO "spans" VALUES(13,2,'agent/swiftshader-1','list','waiting',1.79827537325847029679e+09,1.7982753732585554123e+09,0);
+INSERT INTO "spans" VALUES(1,1,'agent/swiftshader-1','deploy','failing',1.79828198761340069767e+09,1.79828198766982269292e+09,0);
+INSERT INTO "spans" VALUES(2,1,'agent/swiftshader-1','deploy','failing',1798281987.6699,1.79828198774564576144e+09,0);
+INSERT INTO "spans" VALUES(3,1,'agent/swiftshader-1','list','failing',1.79828198774574375155e+09,1.79828198774666333202e+09,0);
+INSERT INTO "spans" VALUES(4,1,'agent/swiftshader-1','deploy','slow',1.79828198784848737722e+09,1.79828198788456606865e+09,0);
+INSERT INTO "spans" VALUES(5,1,'agent/swiftshader-1','list','slow',1.79828198788466167446e+09,1.79828198788474249839e+09,0);
+INSERT INTO "spans" VALUES(6,1,'builder','build','copy',1.79828198758818864821e+09,1.79828198810248279576e+09,0);
+INSERT INTO "spans" VALUES(7,1,'agent/swiftshader-1','deploy','failing',1.79828198797300434111e+09,1798281988.03419,0);
+INSERT INTO "spans" VALUES(8,1,'agent/swiftshader-1','test','failing',1.79828198803430747989e+09,1.79828198820266103741e+09,0);
+INSERT INTO "spans" VALUES(9,1,'agent/swiftshader-1','deploy','passing',1.79828198826444458956e+09,1.79828198838118648531e+09,569);
+INSERT INTO "spans" VALUES(10,1,'agent/swiftshader-1','deploy','passing',1.79828198837578034398e+09,1.79828198844161343578e+09,0);
+INSERT INTO "spans" VALUES(11,1,'agent/swiftshader-1','list','passing',1.79828198844168877599e+09,1798281988.44176,0);
+INSERT INTO "spans" VALUES(12,1,'agent/swiftshader-1','deploy','slow',1.79828198852773761748e+09,1.79828198860668087002e+09,0);
+INSERT INTO "spans" VALUES(13,1,'agent/swiftshader-1','test','slow',1.7982819886191825867e+09,1.79828198964451932903e+09,0);
+INSERT INTO "spans" VALUES(14,1,'agent/swiftshader-1','deploy','passing',1.79828198968180608748e+09,1.79828198972798132893e+09,0);
+INSERT INTO "spans" VALUES(15,1,'agent/swiftshader-1','test','passing',1.7982819897280817032e+09,1.79828198983380746836e+09,0);
+INSERT INTO "spans" VALUES(16,2,'agent/swiftshader-1','deploy','waiting',1.7982819903245816231e+09,1.79828199035572147365e+09,0);
+INSERT INTO "spans" VALUES(17,2,'agent/swiftshader-1','list','waiting',1.79828199035673713676e+09,1.79828199035689544676e+09,0);
 CREATE TABLE suite_groups (
 	id INTEGER NOT NULL, 
 	run_id INTEGER NOT NULL, 
@@ -219,15 +224,15 @@ CREATE TABLE suite_groups (
 	startup_s DOUBLE NOT NULL, 
 	reruns_left INTEGER NOT NULL, 
 	counts TEXT NOT NULL, 
-	closed BOOLEAN NOT NULL, 
+	closed BOOLEAN NOT NULL, gpu_totals TEXT DEFAULT '{}' NOT NULL, 
 	CONSTRAINT pk_suite_groups PRIMARY KEY (id), 
 	CONSTRAINT fk_suite_groups_kind_id FOREIGN KEY(kind_id) REFERENCES kinds (id), 
 	CONSTRAINT fk_suite_groups_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "suite_groups" VALUES(1,1,'failing','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"pytest":false,"same":{}},"payload":{"slot":"job","bundle":"282ecee4c63e618f4e32aadf7e7da3ea5d2b6601abef86a4664b134279c058aa","paths":[]},"is_small":true,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,24,'{"1":{"new":1}}',1);
-INSERT INTO "suite_groups" VALUES(2,1,'slow','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"pytest":false,"same":{}},"payload":{"slot":"job","bundle":"282ecee4c63e618f4e32aadf7e7da3ea5d2b6601abef86a4664b134279c058aa","paths":[]},"is_small":true,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{"1":{"new":1}}',1);
-INSERT INTO "suite_groups" VALUES(3,1,'passing','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":"linux-x86_64","architecture":null,"loader":null,"pytest":false,"same":{}},"payload":{"slot":"job/copy","bundle":"3f1b7f6f0cc909326ed77edad100f6d0da9980806916f4c75aeeff7d590f6d76","paths":["copy"]},"is_small":true,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{"1":{"passed":1}}',1);
-INSERT INTO "suite_groups" VALUES(4,2,'waiting','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"pytest":false,"same":{}},"payload":{"slot":"job","bundle":"282ecee4c63e618f4e32aadf7e7da3ea5d2b6601abef86a4664b134279c058aa","paths":[]},"is_small":true,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{}',0);
+INSERT INTO "suite_groups" VALUES(1,1,'failing','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"api":0,"vulkan":false,"pytest":false,"same":{}},"payload":{"slot":"job","bundle":"6c78b883e2ab8b33f301269c17db79b000601ae6ac9c51bf6706dc30bcfc5740","paths":[]},"is_small":true,"programs":[],"catalog":null,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,24,'{"1":{"new":1}}',1,'{}');
+INSERT INTO "suite_groups" VALUES(2,1,'slow','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"api":0,"vulkan":false,"pytest":false,"same":{}},"payload":{"slot":"job","bundle":"6c78b883e2ab8b33f301269c17db79b000601ae6ac9c51bf6706dc30bcfc5740","paths":[]},"is_small":true,"programs":[],"catalog":null,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{"1":{"new":1}}',1,'{}');
+INSERT INTO "suite_groups" VALUES(3,1,'passing','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":"linux-x86_64","architecture":null,"loader":null,"api":0,"vulkan":false,"pytest":false,"same":{}},"payload":{"slot":"job/copy","bundle":"3beff20f4bc2450ecda22a0795819658dccb4151ad88b0ccfc57c11eb4827ff7","paths":["copy"]},"is_small":true,"programs":[],"catalog":null,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{"1":{"passed":1}}',1,'{}');
+INSERT INTO "suite_groups" VALUES(4,2,'waiting','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"api":0,"vulkan":false,"pytest":false,"same":{}},"payload":{"slot":"job","bundle":"6c78b883e2ab8b33f301269c17db79b000601ae6ac9c51bf6706dc30bcfc5740","paths":[]},"is_small":true,"programs":[],"catalog":null,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{}',0,'{}');
 CREATE TABLE tokens (
 	id INTEGER NOT NULL, 
 	name TEXT NOT NULL, 
@@ -238,10 +243,10 @@ CREATE TABLE tokens (
 	CONSTRAINT uq_tokens_name UNIQUE (name), 
 	CONSTRAINT uq_tokens_sha256 UNIQUE (sha256)
 );
-INSERT INTO "tokens" VALUES(1,'read','14e3a83237b0abf9399477ab692a246b8f4ffa75606bf3cc72fd5739acc4d15f','read',1.79827536847075653081e+09);
-INSERT INTO "tokens" VALUES(2,'submit','91896d878bc0c136f1c3e000fe38bf1a419f4bdb6b74930d3beda4a3d083d152','submit',1.79827536847075653081e+09);
-INSERT INTO "tokens" VALUES(3,'worker','5fcd7f54742634ff23d87a388a3436cdafbb3021ca5a138ccdbe5b1f0bc9da9c','worker',1.79827536847075653081e+09);
-INSERT INTO "tokens" VALUES(4,'admin','4ed3bb196918797eac4f6d56ba28f5ec35ad02246b4de055ef8e3a19dd58d5fa','admin',1.79827536847075653081e+09);
+INSERT INTO "tokens" VALUES(1,'read','a2b4c7ea2b1d3fa56d5cda5510072cf7c2175a5df84b4a783dcf12d5b514decf','read',1.79828197918705511093e+09);
+INSERT INTO "tokens" VALUES(2,'submit','f34f6a310c1057d6a5443a81d2f44dc5d0933f4073399e3a83c604fb7480149c','submit',1.79828197918705511093e+09);
+INSERT INTO "tokens" VALUES(3,'worker','037cbd70204f57085fede4fd46fb045e9322411a055607d17ed80b160ed66757','worker',1.79828197918705511093e+09);
+INSERT INTO "tokens" VALUES(4,'admin','7d3143017978c1191433c841d1c459ac0034c239d20834b56beb3905bd544cd1','admin',1.79828197918705511093e+09);
 CREATE TABLE workers (
 	id INTEGER NOT NULL, 
 	scope TEXT NOT NULL, 
@@ -253,8 +258,8 @@ CREATE TABLE workers (
 	CONSTRAINT pk_workers PRIMARY KEY (id), 
 	CONSTRAINT uq_workers_scope_role_name UNIQUE (scope, role, name)
 );
-INSERT INTO "workers" VALUES(1,'','builder','builder',1,1,1.79827537481791043284e+09,2,'7ffaddef7c35f984');
-INSERT INTO "workers" VALUES(2,'','agent','agent',512,1,1.79827537424288082124e+09,2,'a131e1bf69e9d6ee');
+INSERT INTO "workers" VALUES(1,'','agent','agent',512,1,1.79828199132534646983e+09,2,'4865cd6500a547bc');
+INSERT INTO "workers" VALUES(2,'','builder','builder',1,1,1.79828199218294262884e+09,2,'721451ee60719e3b');
 CREATE INDEX ix_results_causes ON results (run_id, verdict, signature, id) WHERE verdict IS NOT NULL;
 CREATE INDEX ix_results_failing ON results (run_id, id) WHERE verdict IS NOT NULL;
 CREATE INDEX ix_results_run_id_id ON results (run_id, id);

@@ -1,0 +1,23 @@
+"""The shaders that a change alters or adds, and that none of its tests used."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from jobs.errors import TestrackError
+from orchestrator.runs import payloads
+from orchestrator.runs.gpu_use import unused_shaders
+from orchestrator.store.database import Transaction
+from orchestrator.store.schema.runs import Group, Run
+
+
+def untested_shaders(db: Transaction, run: Run, twins: Mapping[Group, Group]) -> tuple[str, ...]:
+    """`twins` has each group's pass on the base. Modules are compared by content, since names can shift."""
+    unused = set(unused_shaders(db, run))
+    changed: set[str] = set()
+    for group, twin in twins.items() if unused else ():
+        paths = [path for path in group.spec.shader_paths if path in twin.spec.shader_paths]
+        with suppress(TestrackError, FileNotFoundError):  # An old pass's files may have been tidied away.
+            before = set(payloads.module_digests(db.store, twin.plan.payload, paths).values())
+            now = payloads.module_digests(db.store, group.plan.payload, paths)
+            changed |= {name for name, digest in now.items() if digest not in before}
+    return tuple(sorted(changed & unused))

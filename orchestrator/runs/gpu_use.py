@@ -1,0 +1,44 @@
+"""Concluding what a group and a run did on the GPU."""
+
+from sqlalchemy import select
+
+from jobs.outcomes import Verdict
+from jobs.vulkan.use import Seen
+from orchestrator.messages.runs import Blame
+from orchestrator.runs import payloads
+from orchestrator.runs.problems import note, note_on, title
+from orchestrator.store.database import Transaction
+from orchestrator.store.runs import counts
+from orchestrator.store.schema.runs import Group, Result, Run
+from orchestrator.verdicts import gpu_use
+
+
+def note_gpu_use(db: Transaction, group: Group) -> None:
+    """The group has ended."""
+    suite, totals = group.spec, group.gpu_totals
+    for sentence in totals.unsupported.values():
+        note_on(db, group, Blame.NOTICE, sentence)
+    is_phone = db.facts(group.kind_id).api is not None
+    was_to_be_watched = suite.asks_for_tracing or (suite.trace is None and not is_phone)
+    if was_to_be_watched and totals.counts[Seen.UNOBSERVED]:
+        note_on(db, group, Blame.NOTICE, f"GPU use could not be watched: {totals.reason}")
+    if group.plan.tests or group.plan.unlisted:
+        return
+    if idleness := gpu_use.idleness(suite, totals, names_vulkan=group.plan.fit.vulkan):
+        message = f"{title(group)}: {idleness}"
+        note(db, group.run, Blame.NOTICE, message, suite=group.suite, qualifies_verdict=True)
+    if set(suite.uses_gpu) - {"*"}:
+        tests = db.scalars(select(Result.test).filter_by(group_id=group.id, case_of=None)).all()
+        for sentence in gpu_use.unmatched(suite, tests):
+            note_on(db, group, Blame.SUITE, sentence)
+
+
+def unused_shaders(db: Transaction, run: Run) -> tuple[str, ...]:
+    """Those of the table that no test used. Where tests did not get to run, that is not known."""
+    if run.submission.picks or run.errors or counts(run.groups).get(Verdict.INFRA):
+        return ()
+    passes = [
+        (payloads.all_modules(db.store, group.spec, group.plan.payload), group.gpu_totals)
+        for group in run.groups
+    ]
+    return tuple(gpu_use.unused(passes))
