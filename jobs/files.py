@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -42,6 +43,9 @@ def make_durable(folder: Path, paths: Collection[Path]) -> None:
 
 
 def sync_file_system(folder: Path) -> None:
+    if sys.platform != "linux":
+        os.sync()
+        return
     with opened(folder) as descriptor:
         if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(folder))

@@ -56,6 +56,7 @@ def make_image(driver: Driver, folder: Path, overlay: Path | None) -> Image:
     files = [locate.binary(name) for name in ("adbd", "mksh", "socat", "toybox", "vulkaninfo")]
     files += [Path(each) for value in environment.values() for each in value.split(os.pathsep)]
     files += [*path, *([driver.library] if driver.library.is_absolute() else [])]
+    files.append(locate.cache().resolve() / "conda")  # Its programs find their libraries beside them.
     nodes = []
     if driver.name not in drivers.SOFTWARE:
         libraries += _driver_folders(driver.library)

@@ -8,12 +8,13 @@ from typer import Exit, Option
 
 from jobs.errors import InputError
 from jobs.sources import GitSource
-from jobs.spec.loading import LoadedJob, load_job
+from jobs.spec.loading import LoadedJob
 from orchestrator.cli import sources
 from orchestrator.cli.connecting import Farm
 from orchestrator.cli.following import submit_and_follow
 from orchestrator.cli.options import DEFAULT_OUT, Config, Direct, JobFile, NoSandbox, Out, Suites, Virtual
 from orchestrator.cli.picks import picks_of
+from orchestrator.cli.projects import job_at
 from orchestrator.cli.working_tree import ignored_inputs, source_of
 from orchestrator.messages.answers import BisectionAnswer, BisectionEnding
 from orchestrator.messages.inquiries import Bisection, Proof
@@ -41,7 +42,7 @@ def prove(
     config: Config = None,
 ) -> None:
     """Show that a test fails without the working tree's fix, and passes with it."""
-    loaded = load_job(job, suite or ())
+    loaded = job_at(job, suite or ())
     farm = Farm(virtual=virtual, no_sandbox=no_sandbox, config=config, direct=direct)
     proof = Proof(base=sources.merge_base(loaded, base), keep=tuple(keep or ()))
     report = _inquire(loaded, None, proof, suite or [], test, farm, out)

@@ -77,7 +77,7 @@ def _own_redis() -> Iterator[str]:
     from orchestrator.farm.settings import REDIS_SOCKET
     from orchestrator.local.private_redis import private_redis
 
-    with private_redis() as url:
+    with private_redis(logging.getLogger(__name__).info) as url:
         link = private_link(home())
         if not link.exists():  # Or a second server, about to find its port taken, would strand the workers.
             link.unlink(missing_ok=True)

@@ -35,7 +35,7 @@ def local_farm(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> 
     with ExitStack() as stack:
         enter = stack.enter_context
         source = enter(local_devices(choice, home, say))
-        broker = enter(closing(Broker(enter(private_redis()))))
+        broker = enter(closing(Broker(enter(private_redis(say)))))
         store = enter(scoped_store(home))
         enter(pausing_between_writes(store))
         token = tokens.draw()

@@ -157,6 +157,7 @@ class Postgres(Part):
 
 def _postgres_programs():
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    found = found or [Path(each) for each in [shutil.which("initdb")] if each]
     assert found, "PostgreSQL is missing; run scripts/setup --tests"
     return found[-1].parent
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 
@@ -38,7 +39,7 @@ def test_a_project_builds_incrementally_through_edits_errors_and_removals(builde
     assert set(builder.outputs(cmake(builder))) == {"out/a", "out/b"}
 
     builder.write({"src/a.c": "int main() { return oops; }"})
-    assert cmake(builder).message.startswith("src/a.c:1:21: error: ‘oops’ undeclared")
+    assert re.match("src/a.c:1:21: error: .oops. undeclared", cmake(builder).message)
 
     builder.write({"src/a.c": "int main() { return 2; }"})
     edited = cmake(builder)

@@ -69,7 +69,10 @@ def test_every_recipe_works_in_a_sandbox(builder):
     built = builder.build(
         shaders={"sources": ["a.comp"], "out": "spv"}, cmake=[{"preset": "host"}], outputs=["build/a"]
     )
-    assert set(builder.outputs(built)) == {"build/a", "spv/a.spv"}
+    assert {name for name in builder.outputs(built) if not name.startswith(".testrack/")} == {
+        "build/a",
+        "spv/a.spv",
+    }
 
 
 def test_a_sandbox_that_cannot_start_is_not_blamed_on_the_source(tmp_path):

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -138,7 +139,7 @@ def test_the_first_error_is_found_in_the_part_that_the_log_drops(builder):
     builder.write({"a.c": "int main() { return first + second; }\n"})
     noise = "yes compiling | head -c 2000000"
     result = builder.sh(f'{noise}; gcc -fdiagnostics-color "$PWD/a.c"; {noise}; exit 1')
-    assert result.message.startswith("a.c:1:21: error: ‘first’ undeclared")
+    assert re.match("a.c:1:21: error: .first. undeclared", result.message)
     assert b"bytes left out" in result.log
 
 

@@ -1,25 +1,13 @@
-import os
-import platform
-import subprocess
-
 import pytest
 
+from device_agent.virtual.direct import direct_devices
 from jobs.vulkan.profile import read_profile
-
-ICDS = {
-    "swiftshader": "/usr/lib/chromium/vk_swiftshader_icd.json",
-    "lavapipe": f"/usr/share/vulkan/icd.d/lvp_icd.{platform.machine()}.json",
-}
 
 
 @pytest.fixture(scope="session")
 def real_profiles(tmp_path_factory):
     """What the real vulkaninfo says about the two software drivers."""
-    report = tmp_path_factory.mktemp("vulkaninfo") / "report.json"
-    profiles = {}
-    for driver, icd in ICDS.items():
-        environment = {"PATH": os.environ["PATH"], "VK_ICD_FILENAMES": icd}
-        command = ["vulkaninfo", "--json", "-o", report]
-        subprocess.run(command, env=environment, capture_output=True, check=True, timeout=60)
-        profiles[driver] = read_profile(report.read_text(), driver)
-    return profiles
+    script = 'vulkaninfo --json -o "$TMPDIR/report" >&2 && cat "$TMPDIR/report"'
+    with direct_devices({"swiftshader": 1, "lavapipe": 1}, tmp_path_factory.mktemp("home")) as links:
+        reports = {name.removesuffix("-1"): link.run(script).text for name, link in links.items()}
+    return {driver: read_profile(report, driver) for driver, report in reports.items()}
