@@ -62,7 +62,7 @@ def bisect(
     config: Config = None,
 ) -> None:
     """Find the first commit at which a test fails, and print its hash last."""
-    loaded = load_job(job, suite or ())
+    loaded = job_at(job, suite or ())
     farm = Farm(virtual=virtual, no_sandbox=no_sandbox, config=config, direct=direct)
     older, source = sources.span(loaded, good, bad)
     answer = _inquire(loaded, source, Bisection(good=older), suite or [], test, farm, out).answer
