@@ -7,6 +7,10 @@ from typing import Protocol
 
 ROOT = '"${TESTRACK_TMP:-/data/local/tmp}/testrack"'
 """Testrack's folder, as a word for the device's shell."""
+OUTPUT_PIPE = "\0pipe"
+"""In a launch's variable, stands for a path by which any of its processes can open its output."""
+ROOT_LINK = "\0root"
+"""In a launch's variable, stands for a path to Testrack's folder that has no space in it."""
 SCRIPT_TIMEOUT_S = 30
 MAX_OUTPUT_BYTES = 64 << 20
 MAX_REPORT_BYTES = 128 << 20

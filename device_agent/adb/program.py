@@ -10,7 +10,7 @@ from shlex import join, quote
 
 from device_agent.adb.shell import Kind, Shell
 from device_agent.errors import CommandError
-from device_agent.transport import MAX_REPORT_BYTES, Ending, Launch
+from device_agent.transport import MAX_REPORT_BYTES, OUTPUT_PIPE, ROOT_LINK, Ending, Launch
 from jobs.frameworks.framework import REPORT, STDOUT
 
 _SILENT_SIGNALS = (128 + signal.SIGINT, 128 + signal.SIGPIPE)
@@ -21,22 +21,23 @@ _ENDING = re.compile(rb"\d+\n(?P<signal>[^\x1f]*)\x1f(?P<status>\d+)(?P<flags>[a
 # The end of stdin kills it, so a lost connection does too. Children that left the group are known by
 # their environment; NetBSD's grep, up to Android 10, leaves nothing between their paths. The shell names
 # the signal that ends the program, and runs the trap if it never starts. `pgid` is for a sweep.
+# The shell's descriptor 5 and its folder are what `OUTPUT_PIPE` and `ROOT_LINK` lead to.
 _SCRIPT = r"""
-exec 3>&2 2>/dev/null 4<&0 </dev/null
+exec 3>&2 2>/dev/null 4<&0 </dev/null 5>&1
 trap : HUP INT PIPE
 scratch={scratch}
-mkdir -p "$scratch" 2>&3 || exit
+mkdir -p "$scratch" 2>&3 && cd "$scratch/../.." || exit
 set -m
 (
   trap ': >"$scratch/unstarted"' EXIT
   for name in $(export); do case $name in GTEST_*) unset "${{name%%=*}}" ;; esac; done
   cd {folder} && export TESTRACK_PROCESS={id} && unset -v _ {unset} && {exports} && exec {argv}
-) 2>&1 3>&- 4<&- &
+) 2>&1 3>&- 4<&- 5>&- &
 pid=$!
 set +m
 echo $pid >"$scratch/pgid"
 echo $pid >&3
-(trap '' HUP; read -u4 _; kill -KILL -- -$pid $pid) >/dev/null 3>&- &
+(trap '' HUP; read -u4 _; kill -KILL -- -$pid $pid) >/dev/null 3>&- 5>&- &
 watcher=$!
 wait $pid 2>&3
 status=$?
@@ -73,11 +74,13 @@ def started(
         unset=join(launch.unset),
         argv=join(launch.argv),
     )
-    # `REPORT` has a NUL, so it stands in quotes.
+    needs_pipe = OUTPUT_PIPE in script or any(STDOUT in word for word in launch.argv)
+    # These three have a NUL, so they stand in quotes.
+    script = script.replace(OUTPUT_PIPE, "'/proc/$$/fd/5'").replace(ROOT_LINK, "'/proc/$$/cwd'")
     encoded = os.fsencode(script.replace(REPORT, f"{scratch}/report".replace("'", "'\\''")))
     # By stdin, since adb limits a command to 64 KiB.
     command = f'read -rN {len(encoded)} script && eval "$script"'
-    if any(STDOUT in word for word in launch.argv):  # adbd's own is a socket, which cannot be opened again.
+    if needs_pipe:  # adbd's own is a socket, which cannot be opened again.
         command = f"sh -c {quote(command)} | cat"
     with open_shell(command) as shell:
         shell.write(encoded)

@@ -12,15 +12,24 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from device_agent.errors import CommandError
-from device_agent.transport import MAX_REPORT_BYTES, SCRIPT_TIMEOUT_S, Ending, Launch, Running
+from device_agent.transport import (
+    MAX_REPORT_BYTES,
+    OUTPUT_PIPE,
+    ROOT_LINK,
+    SCRIPT_TIMEOUT_S,
+    Ending,
+    Launch,
+    Running,
+)
 from jobs.frameworks.framework import REPORT
 from jobs.processes import Sink, pump
 
 # It reads the program's id, and then waits for the end of a pipe that only Testrack holds. It has a session
 # of its own, out of reach of the program's `kill 0`. Children that left the program's group are known by
-# their environment.
+# their environment. It also holds what `OUTPUT_PIPE` and `ROOT_LINK` lead to.
 _REAPER = """
 read group; read _
 [ -z "$group" ] || kill -s KILL -- "-$group"
@@ -51,46 +60,62 @@ def started(launch: Launch, root: Path, own: Mapping[str, str]) -> Iterator[Runn
     argv = [word.replace(REPORT, f"{scratch}/report") for word in launch.argv]
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+        reading, writing = os.pipe()
+        output = stack.enter_context(os.fdopen(reading, "rb", buffering=0))
+        inlet = stack.enter_context(os.fdopen(writing, "wb", buffering=0))
         reaper = subprocess.Popen(
             ["/bin/sh", "-c", _REAPER, "testrack-reaper", scratch.name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             bufsize=0,
-            cwd="/",
+            cwd=root,
+            pass_fds=[writing],
             env={"PATH": own.get("PATH", os.defpath)},
             start_new_session=True,
         )
+        paths = {
+            REPORT: f"{scratch}/report",
+            OUTPUT_PIPE: f"/proc/{reaper.pid}/fd/{writing}",
+            ROOT_LINK: f"/proc/{reaper.pid}/cwd",
+        }
         try:
-            process = _spawn(argv, launch.folder, _environment(launch, own, scratch))
+            with inlet:
+                process = _spawn(argv, launch.folder, _environment(launch, own, scratch.name, paths), inlet)
         except OSError as error:
             reaper.communicate(timeout=SCRIPT_TIMEOUT_S)
             running: Running = _Unstarted(error)
         else:
-            running = stack.enter_context(closing(_Program(process, reaper, scratch)))
+            running = stack.enter_context(closing(_Program(process, output, reaper, scratch)))
         yield running
 
 
-def _environment(launch: Launch, own: Mapping[str, str], scratch: Path) -> dict[str, str]:
-    kept = {name: value for name, value in own.items() if name not in launch.unset}
+def _environment(
+    launch: Launch, own: Mapping[str, str], name: str, paths: Mapping[str, str]
+) -> dict[str, str]:
+    """`paths` are what the launch's placeholders stand for."""
+    given = dict(launch.env)
+    for placeholder, path in paths.items():
+        given = {key: value.replace(placeholder, path) for key, value in given.items()}
+    kept = {key: value for key, value in own.items() if key not in launch.unset}
     folders = [*launch.first_libraries, kept.get("LD_LIBRARY_PATH"), *launch.last_libraries]
     return {
         **kept,
         "PWD": os.path.normpath(launch.folder),
-        "TESTRACK_PROCESS": scratch.name,
-        **{name: value.replace(REPORT, f"{scratch}/report") for name, value in launch.env.items()},
+        "TESTRACK_PROCESS": name,
+        **given,
         "LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders)),
     }
 
 
-def _spawn(argv: list[str], folder: str, env: dict[str, str]) -> subprocess.Popen[bytes]:
+def _spawn(argv: list[str], folder: str, env: dict[str, str], output: IO[bytes]) -> subprocess.Popen[bytes]:
     def spawn(words: list[str]) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
             words,
             cwd=folder,
             env=env,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=output,
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
@@ -130,11 +155,15 @@ class _Program:
     """Its end is the end of the reaper's output, since a child that escaped may keep the program's open."""
 
     def __init__(
-        self, process: subprocess.Popen[bytes], reaper: subprocess.Popen[bytes], scratch: Path
+        self,
+        process: subprocess.Popen[bytes],
+        output: IO[bytes],
+        reaper: subprocess.Popen[bytes],
+        scratch: Path,
     ) -> None:
-        assert process.stdout and reaper.stdin and reaper.stdout
+        assert reaper.stdin and reaper.stdout
         self._process, self._reaper, self._scratch = process, reaper, scratch
-        self._tether, self._reaped, self._output = reaper.stdin, reaper.stdout, process.stdout
+        self._tether, self._reaped, self._output = reaper.stdin, reaper.stdout, output
         self._unread = bytearray()
         self._sinks: dict[int, Sink] = {
             self._output.fileno(): self._unread.extend,

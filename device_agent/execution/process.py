@@ -7,7 +7,9 @@ from contextlib import contextmanager, suppress
 
 from device_agent.errors import CommandError, DisconnectedError
 from device_agent.execution.runner import Target, UnfitError
-from device_agent.transport import SCRIPT_TIMEOUT_S, Launch, Running
+from device_agent.tracer.kit import Kit, is_foreign
+from device_agent.tracer.watch import Watch
+from device_agent.transport import OUTPUT_PIPE, SCRIPT_TIMEOUT_S, Launch, Running
 from jobs.errors import StoppedError
 from jobs.wire.work import Order
 
@@ -16,6 +18,7 @@ CLOSE_TIMEOUT_S = 5
 
 _LONGEST_TICK_S = 1
 """More time than this between two looks at the clock was a pause of our own, such as Ctrl-Z."""
+_NO_KIT = Kit()
 
 
 @contextmanager
@@ -27,13 +30,16 @@ def start(
     timeout_s: float,
     folder: str = ".",
     unset: Sequence[str] = (),
+    kit: Kit = _NO_KIT,
 ) -> Iterator["Process"]:
     """Run `argv` in a folder of the working directory. Leaving the block kills it and its children.
 
     The libraries that `env` and the suite's files bring come before the device's own.
     """
     program = posixpath.normpath(posixpath.join(target.folder, argv[0]))
-    folders = target.bundle.library_folders(posixpath.relpath(program, target.folder))
+    path = posixpath.relpath(program, target.folder)
+    watch, env = kit.enter(env, OUTPUT_PIPE, path if kit.witness and _is_foreign(target, path) else "")
+    folders = target.bundle.library_folders(path)
     pushed = (posixpath.join(target.folder, each) for each in folders)
     launch = Launch(
         argv=argv,
@@ -44,17 +50,24 @@ def start(
         last_libraries=[posixpath.dirname(program)] if "/" in argv[0] else [],
     )
     with target.link.start(launch) as running:
-        process = Process(target, running, timeout_s)
+        process = Process(target, running, timeout_s, watch)
         try:
             yield process
         finally:
             process.close()
 
 
+def _is_foreign(target: Target, path: str) -> bool:
+    if file := target.bundle.files.get(path):
+        target.blobs.fetch([file.sha256])
+    return file is not None and is_foreign(target.blobs.path(file.sha256))
+
+
 class Process:
     """Read `output` to its end; then `status`, `timed_out` and `report` tell how the program ended."""
 
-    def __init__(self, target: Target, running: Running, timeout_s: float) -> None:
+    def __init__(self, target: Target, running: Running, timeout_s: float, watch: Watch) -> None:
+        self.watch = watch
         self._target = target
         self._running = running
         self.started = self._last_tick = time.monotonic()
@@ -104,6 +117,7 @@ class Process:
     def output(self) -> Iterator[bytes]:
         """stdout and stderr, in order, with an empty piece now and then while there is none.
 
+        The tracer's records go to `watch` instead.
         Kills the program at the deadline; raises `StoppedError` on order.
         """
         while not self._running.has_ended:
@@ -117,7 +131,8 @@ class Process:
                 now - self._last_tick if now - self._last_tick < _LONGEST_TICK_S else ORDER_POLL_S
             )
             self._last_tick = now
-            yield data
+            yield from self.watch.sift(data)
+            yield self.watch.sieve.flush() if self._running.has_ended else b""
 
     def close(self) -> None:
         """Wait for the kill, so that the next program finds the device free."""

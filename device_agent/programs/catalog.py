@@ -12,8 +12,7 @@ class Packages:
 
 PROGRAMS = {
     "redis-server": Packages(debian="redis-server", conda="redis-server"),
-    # Either brings the Vulkan loader. 1.4.341 asks for display planes, and crashes on a headless NVIDIA GPU.
-    "vulkaninfo": Packages(debian="vulkan-tools", conda="vulkan-tools<1.4"),
+    "vulkaninfo": Packages(debian="vulkan-tools", conda="vulkan-tools"),  # Either brings the Vulkan loader.
     "adb": Packages(debian="adb"),
     "adbd": Packages(debian="adbd"),
     "bwrap": Packages(debian="bubblewrap", conda="bubblewrap"),

@@ -52,8 +52,6 @@ def local_farm(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> 
         for device in enter(agent.following(source, home)).devices():
             if device.health.state is not State.READY:
                 say(f"{device.name} is {device.health.state}: {device.health.reason}")
-            elif device.facts and not device.facts.profile:
-                say(f"{device.name} gives no Vulkan report; `testrack doctor --device` shows why.")
         enter(reconciler.running())
         for uplink in (builder.uplink, agent.uplink):
             enter(uplink.connected())
