@@ -23,7 +23,7 @@ from jobs.paths import fits_glob, is_glob, within
 from jobs.record import Record
 from jobs.spec.job import ShaderLibrary
 
-_STAGES = {
+STAGES = {
     *(".comp", ".vert", ".frag", ".geom", ".tesc", ".tese", ".mesh", ".task"),
     *(".rgen", ".rint", ".rahit", ".rchit", ".rmiss", ".rcall"),
 }
@@ -43,7 +43,7 @@ def find_modules(library: ShaderLibrary, source: Bundle, blobs: BlobStore) -> di
     def is_shader(name: str) -> bool:
         suffix = posixpath.splitext(name)[1].lower()
         if suffix != ".glsl" or name in source.links:
-            return suffix in _STAGES
+            return suffix in STAGES
         return bool(_VERSION.search(blobs.path(source.files[name].sha256).read_bytes()))
 
     modules: dict[str, str] = {}

@@ -36,6 +36,8 @@ class Needs(Record):
 class StoredModule(NamedTuple):
     needs: Needs
     sha256: str
+    offset: int
+    size_bytes: int
 
 
 def spv_files(folder: Path) -> list[Path]:
@@ -57,7 +59,7 @@ def modules_in(name: str, data: bytes) -> dict[str, StoredModule]:
     modules = {}
     for offset, key in embedded_names(name, data).items():
         end = len(data) - (len(data) - offset) % 4
-        modules[key] = _read(key, memoryview(data)[offset:end], embedded=True)
+        modules[key] = _read(key, memoryview(data)[offset:end], embedded=True)._replace(offset=offset)
     return modules
 
 
@@ -81,7 +83,7 @@ def _read(name: str, data: memoryview, *, embedded: bool) -> StoredModule:
         extensions=tuple(sorted({_string(operands) for operands in found[Op.EXTENSION]})),
         workgroups=tuple(dict.fromkeys(_workgroups(found))),
     )
-    return StoredModule(needs, hashlib.sha256(data[:size_bytes]).hexdigest())
+    return StoredModule(needs, hashlib.sha256(data[:size_bytes]).hexdigest(), 0, size_bytes)
 
 
 def _string(operands: memoryview) -> str:

@@ -4,6 +4,9 @@ from enum import StrEnum
 
 from jobs.record import Record
 
+UNNAMED = "sha256:"
+"""Starts the name of a module that none of the suite's files holds."""
+
 
 class Seen(StrEnum):
     WORK = "work"

@@ -33,6 +33,9 @@ def run(
         str | None,
         Option(metavar="REF", help="Compare failures, tests and speed with the merge base of this."),
     ] = None,
+    affected: Annotated[
+        bool, Option("--affected", help="With --base: leave out the tests that the change cannot affect.")
+    ] = False,
     suite: Suites = None,
     test: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only this test or glob. Can be repeated.")
@@ -52,6 +55,9 @@ def run(
     farm = Farm(server, virtual, no_sandbox, config, direct)
     picks = picks_of(loaded, suite or [], test or [])
     inquiry = None if base is None else against_base(loaded, base)
+    if affected and base is None:
+        raise InputError("--affected compares with a base; give --base too, as in --base main")
+    inquiry = inquiry and inquiry.model_copy(update={"affected": affected})
     if dry_run:
         raise Exit(explain(loaded, picks, farm.devices(fall_back=True)))
     if key and not server:

@@ -26,6 +26,7 @@ class GitHubSettings(Section):
     label: Word = Field(default="testrack", description="Adding this label starts a run.")
     paths: Many[RelativePath] = Field(default=(".",), description="A push is tested if it touches these.")
     ignore_paths: Many[RelativePath] = Field(default=(), description="Changes to these do not count.")
+    affected: bool = Field(default=False, description="Leave out the tests that a change cannot affect.")
     inputs: Many[HostPath] = Field(
         default=(), description="The server's folders that the job's inputs may name."
     )

@@ -23,6 +23,7 @@ from orchestrator.messages.inquiries import AgainstBase
 from orchestrator.messages.results import Result
 from orchestrator.messages.runs import Blame, BuildState
 from orchestrator.messages.submission import Pick, Submission
+from orchestrator.runs.base_tree import checkout_of
 from orchestrator.runs.submitting import submit
 from orchestrator.store import results
 from orchestrator.store.database import Transaction
@@ -129,7 +130,9 @@ class Children:
         """The base as a stored tree, or why it could not be had."""
         if isinstance(source, Snapshot):
             return source
-        run = self.ask("checking out the base", source, ()).run
+        run = checkout_of(self.db, self.parent, source)
+        if not run.status.is_final:
+            raise UnansweredError(run)
         reasons = "; ".join(error.message for error in run.errors)
         return run.snapshot or Trial(conduct=Conduct.FARM_TROUBLE, run=run.id, message=reasons)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Select, Text, select, type_coerce
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import aliased
 
 from jobs.outcomes import Outcome
@@ -12,9 +12,10 @@ from orchestrator.inquiries import trials
 from orchestrator.inquiries.base import Base
 from orchestrator.messages import results as messages
 from orchestrator.messages.answers import LostTest
-from orchestrator.messages.runs import BuildState, Status
+from orchestrator.messages.runs import BuildState
 from orchestrator.messages.submission import Pick, Place
 from orchestrator.store.database import Transaction
+from orchestrator.store.passes import whole_passes
 from orchestrator.store.results import describe
 from orchestrator.store.schema.runs import Group, Result, Run
 from orchestrator.verdicts.judging import NOT_EXECUTED
@@ -36,7 +37,11 @@ def twins_on(base: Base, db: Transaction, run: Run) -> Twins:
     stored = {group: twin for group in groups if (twin := _stored_pass(db, group, base))}
     # A suite that did not build is asked for as well, to tell whether it builds on the base.
     picks = [Pick(suite=name, unlisted=True) for name in _unbuilt_suites(run)]
-    picks += [_pick_for_what_is_lacked(db, group) for group in groups if group not in stored]
+    picks += [
+        _pick_for_what_is_lacked(db, group)
+        for group in groups
+        if not (group in stored or group.plan.left_out)
+    ]
     reply = base.ask("looking for tests that only the base has", picks, times=1)
     asked = {(twin.suite, twin.name): twin for twin in reply.run.groups} if reply else {}
     return Twins(stored, {group: twin for group in groups if (twin := asked.get((group.suite, group.name)))})
@@ -53,7 +58,7 @@ def _listed(run: Run) -> list[Group]:
 
 def _dropped(db: Transaction, groups: list[Group], twins: dict[Group, Group]) -> Iterator[LostTest]:
     for group in groups:
-        if twin := twins.get(group):
+        if not group.plan.left_out and (twin := twins.get(group)):
             # The rows of a command that was itself dropped or skipped would only repeat that.
             is_news = Result.case_of.is_(None) | Result.case_of.in_(_tests(group, _EXECUTED))
             was_run = Result.outcome.in_(_EXECUTED)
@@ -107,23 +112,13 @@ def _pick_for_what_is_lacked(db: Transaction, group: Group) -> Pick:
 
 def _stored_pass(db: Transaction, group: Group, base: Base) -> Group | None:
     """A whole pass over the same suite, at the base's commit and on a like device."""
+    if group.plan.precedent and group.plan.left_out:
+        return db.get(Group, group.plan.precedent.group_id)
     if group.plan.tests or group.suite in base.obstacles or not (base.snapshot and base.snapshot.commit):
         return None
-    run = group.run
-    like = (
-        select(Group)
-        .filter_by(suite=group.suite, name=group.name, kind_id=group.kind_id, closed=True)
-        .join(Run)
-        .filter_by(job=run.job, parent_id=None, pr=None)
-        .where(Run.status.in_([Status.PASSED, Status.FAILED]), Run.finished_at < run.created_at)
-        .where(type_coerce(Run.snapshot, Text).contains(f'"commit":"{base.snapshot.commit}"'))
-        .order_by(Group.id.desc())
-    )
     wanted = _definition(base.job, group.suite)
-    for other in db.scalars(like).all():
-        is_whole = other.listed is not None and not other.plan.tests
-        is_clean = other.run.snapshot and not other.run.snapshot.dirty
-        if is_whole and is_clean and _definition(other.run.submission.job, other.suite) == wanted:
+    for other in whole_passes(db, group.run, group.suite, group.name, base.snapshot.commit):
+        if other.kind_id == group.kind_id and _definition(other.run.submission.job, other.suite) == wanted:
             return other
     return None
 

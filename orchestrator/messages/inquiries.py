@@ -17,6 +17,8 @@ class AgainstBase(Record):
     """The merge base: a snapshot of it, or a `GitSource` with `merge_base_with`."""
     job: Job | None = None
     """The job as the base defines it, if the change may have altered it."""
+    affected: bool = False
+    """Leave out the tests that the change cannot affect."""
 
 
 class Proof(Record):

@@ -88,6 +88,15 @@ class Tally(Record):
     """Its executed tests, by what they were `seen` to do."""
 
 
+class LeftOut(Record):
+    """What `--affected` made of one pass over a suite."""
+
+    suite: str
+    group: str
+    tests: int
+    reason: str
+
+
 class Timings(Record):
     queue_s: float = 0
     build_s: float = 0
@@ -134,6 +143,7 @@ class RunReport(RunSummary):
     """The errors again, with incidents and notices, each with its blame and log."""
     builds: tuple[BuildReport, ...] = ()
     plan: tuple[Tally, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
     shaders: Coverage | None = None
     unused_shaders: tuple[str, ...] = ()
     sections: tuple[Section, ...] = ()

@@ -25,6 +25,7 @@ def print_summary(report: RunReport, findings: Findings, out: Path, console: Con
         *(line for verdict in wording.HEADINGS for line in _failures(report, findings, verdict, out)),
         *_errors(report, out),
         *(line for section in report.sections for line in _listed(section.title, section.lines, most=100)),
+        *_listed("Affected tests", wording.affected(report), most=100),
         *_listed("Notices", wording.notices(report)),
         *_listed("Skipped", findings.skip_lines()),
         *_plan(report),

@@ -65,6 +65,7 @@ def _parts(report: RunReport, findings: Findings) -> Iterator[_Part]:
     yield _Part("### Errors outside tests\n", [f"\n{_fenced(error)}" for error in report.errors])
     for section in report.sections:
         yield _Part(f"### {_escaped(section.title)}\n\n", _bullets(section.lines))
+    yield _Part("### Affected tests\n\n", _bullets(wording.affected(report)))
     yield _Part("### Notices\n\n", _bullets(wording.notices(report)))
     skipped = [build for build in report.builds if build.state is BuildState.SKIPPED]
     yield _Part("### Skipped builds\n\n", _bullets(map(wording.build_line, skipped)))

@@ -10,7 +10,16 @@ from jobs.outcomes import Cause, Outcome, Verdict
 from jobs.vulkan.coverage import Coverage, some_of, unrunnable_lines
 from jobs.vulkan.use import Seen
 from orchestrator.messages.results import Result
-from orchestrator.messages.runs import Blame, BuildReport, Counts, RunReport, RunSummary, Tally
+from orchestrator.messages.runs import (
+    Blame,
+    BuildReport,
+    Counts,
+    LeftOut,
+    RunReport,
+    RunSummary,
+    Status,
+    Tally,
+)
 
 STANDINGS: dict[str, str] = {
     Verdict.NEW: "failed",
@@ -98,7 +107,24 @@ def counted(counts: Counts) -> str:
 
 def totals(report: RunReport) -> str:
     errors = f"; {plural(len(report.errors), 'error')} outside tests" if report.errors else ""
-    return counted(report.counts) + errors
+    parts = (counted(report.counts) if report.counts or not left_out(report) else "", left_out(report))
+    return "; ".join(filter(None, parts)) + errors
+
+
+def left_out(report: RunReport) -> str:
+    if not (count := sum(each.tests for each in report.left_out)):
+        return ""
+    is_unaffected = report.status is Status.PASSED and not report.counts
+    return f"{'the change affects no test; ' if is_unaffected else ''}{count:,} left out"
+
+
+def affected(report: RunReport) -> list[str]:
+    return [
+        f"{suite_title(each)}: {plural(each.tests, 'test')} left out, since {each.reason}"
+        if each.tests
+        else f"{suite_title(each)}: every test runs, since {each.reason}"
+        for each in report.left_out
+    ]
 
 
 def source(run: RunSummary) -> str:
@@ -152,7 +178,7 @@ def build_line(build: BuildReport) -> str:
     return f"{build.name}: {build.state}" + (f" ({one_line(build.message, 300)})" if build.message else "")
 
 
-def suite_title(of: Result | Tally) -> str:
+def suite_title(of: Result | Tally | LeftOut) -> str:
     return f"{of.suite} [{of.group}]" if of.group else of.suite
 
 

@@ -54,7 +54,9 @@ def _shortfalls(db: Transaction, group: Group) -> Iterator[str]:
     if group.plan.tests or group.plan.unlisted:
         return
     suite = group.spec
-    if shortfall := overall.too_few(suite, counts([group]), excused=group.excused):
+    if not group.plan.left_out and (
+        shortfall := overall.too_few(suite, counts([group]), excused=group.excused)
+    ):
         yield shortfall
     if suite.require:
         rows = db.execute(select(Result.test, Result.outcome, Result.verdict).filter_by(group_id=group.id))
@@ -65,11 +67,12 @@ def finish(db: Transaction, run: Run) -> None:
     totals = counts(run.groups)
     would_pass = overall.status(totals, run.problems) is Status.PASSED
     # That a child run had nothing to execute is an answer like any other.
-    if would_pass and not overall.executed(totals) and not run.parent_id:
+    has_left_out = any(group.plan.left_out for group in run.groups)
+    if would_pass and not (overall.executed(totals) or run.parent_id or has_left_out):
         picked = [test for pick in run.submission.picks for test in pick.tests]
         no_match = f"nothing ran: no test matches {', '.join(dict.fromkeys(picked[:5]))}"
         note(db, run, Blame.SUITE, no_match if picked and not totals else overall.NOTHING_RAN)
-    run.unused_shaders = unused_shaders(db, run)
+    run.unused_shaders = () if has_left_out else unused_shaders(db, run)
     _seal(db, run, overall.status(totals, run.problems))
 
 

@@ -22,7 +22,7 @@ def note_gpu_use(db: Transaction, group: Group) -> None:
     was_to_be_watched = suite.asks_for_tracing or (suite.trace is None and not is_phone)
     if was_to_be_watched and totals.counts[Seen.UNOBSERVED]:
         note_on(db, group, Blame.NOTICE, f"GPU use could not be watched: {totals.reason}")
-    if group.plan.tests or group.plan.unlisted:
+    if not group.plan.is_whole:
         return
     if idleness := gpu_use.idleness(suite, totals, names_vulkan=group.plan.fit.vulkan):
         message = f"{title(group)}: {idleness}"
@@ -40,5 +40,6 @@ def unused_shaders(db: Transaction, run: Run) -> tuple[str, ...]:
     passes = [
         (payloads.all_modules(db.store, group.spec, group.plan.payload), group.gpu_totals)
         for group in run.groups
+        if group.gpu_totals.counts or group.plan.left_out
     ]
     return tuple(gpu_use.unused(passes))

@@ -13,6 +13,7 @@ from jobs.wire.events import Listed
 from orchestrator.messages.results import Judgement
 from orchestrator.messages.runs import Blame
 from orchestrator.runs import queues
+from orchestrator.runs.affected import affected_tests
 from orchestrator.runs.problems import note_on
 from orchestrator.runs.recording import record_unattempted
 from orchestrator.scheduling.eligibility import Candidate, Requirement, one_of_each_kind
@@ -33,6 +34,7 @@ def schedule(db: Transaction, group: Group, listed: Listed, lister: Candidate) -
     tests = _picked(group, list(dict.fromkeys(listed.tests)), listed.fixtures)
     if group.plan.unlisted:
         tests = _lacked_by_parent(db, group, tests)
+    tests = affected_tests(db, group, tests, listed.fixtures)
     try:
         routes = _routes(db, group, tests, listed)
     except InputError as error:

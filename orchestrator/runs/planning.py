@@ -11,6 +11,7 @@ from orchestrator.messages.inquiries import Bisection, Proof
 from orchestrator.messages.runs import Blame, BuildState
 from orchestrator.messages.submission import Pick
 from orchestrator.runs import builds, payloads, queues
+from orchestrator.runs.affected import with_precedents
 from orchestrator.runs.problems import note
 from orchestrator.scheduling.eligibility import (
     Candidate,
@@ -67,7 +68,7 @@ def plan(db: Transaction, run: Run, devices: Sequence[Candidate]) -> list[str]:
 
 
 def _plan_suite(db: Transaction, run: Run, name: str, devices: Sequence[Candidate]) -> bool:
-    """False while its builds are under way."""
+    """False while its builds, or the checkout of its base, are under way."""
     job = run.submission.job
     suite = job.suites[name]
     if isinstance(run.submission.inquiry, Proof | Bisection) and not suite.once_per:
@@ -81,7 +82,9 @@ def _plan_suite(db: Transaction, run: Run, name: str, devices: Sequence[Candidat
         _note_unbuilt(db, run, name, [build for build in wanted if build])
         return True
     plans = [_group_plan(db, run, suite, build, picks) for build in usable]
-    passes = passes_over(suite, plans, picks, devices)
+    passes = with_precedents(db, run, name, [*passes_over(suite, plans, picks, devices)])
+    if passes is None:
+        return False
     if not (run.parent_id or any(pick.tests for pick in picks)):
         _note_gaps(db, run, name, passes, devices)
     platforms = {each.plan.fit.platform for each in passes}
@@ -175,7 +178,8 @@ def _open_group(db: Transaction, run: Run, suite: str, each: Pass, *, name_platf
         counts={},
     )
     db.add(group)
-    queues.ask_for_listing(db, group, each.devices)
+    if not each.plan.left_out:
+        queues.ask_for_listing(db, group, each.devices)
 
 
 def _record_coverage(db: Transaction, run: Run, devices: Sequence[Candidate]) -> None:

@@ -125,6 +125,18 @@ class Requirement(Record):
         return [device for device in devices if device.kind_id in able]
 
 
+class Precedent(Record):
+    """With `--affected`: what a pass at the base lets a group leave out."""
+
+    reason: str
+    """Why those tests are left out, or why none is."""
+    left_out: int = 0
+    group_id: int | None = None
+    kind_ids: tuple[int, ...] = ()
+    """Only results from these kinds of device count."""
+    changed_shaders: tuple[str, ...] = ()
+
+
 class GroupPlan(Record):
     fit: Fit
     payload: Payload
@@ -142,6 +154,15 @@ class GroupPlan(Record):
     movable: bool = False
     """A like device may stand in for the pinned one."""
     is_reference: bool = False
+    precedent: Precedent | None = None
+
+    @property
+    def left_out(self) -> int:
+        return self.precedent.left_out if self.precedent else 0
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.tests or self.unlisted or self.left_out)
 
 
 def one_of_each_kind(devices: Sequence[Candidate]) -> list[Candidate]:

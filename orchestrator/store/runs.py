@@ -9,6 +9,7 @@ from sqlalchemy.orm import selectinload
 from orchestrator.messages.runs import (
     BuildReport,
     Counts,
+    LeftOut,
     RunPage,
     RunReport,
     RunSummary,
@@ -83,6 +84,11 @@ def report(db: Transaction, run: Run) -> RunReport:
             for build in run.builds
         ),
         plan=tuple(_tally(db, group, kind_id) for group in run.groups for kind_id in group.counts),
+        left_out=tuple(
+            LeftOut(suite=group.suite, group=group.name, tests=precedent.left_out, reason=precedent.reason)
+            for group in run.groups
+            if (precedent := group.plan.precedent)
+        ),
         shaders=run.coverage,
         unused_shaders=run.unused_shaders,
         sections=run.sections,

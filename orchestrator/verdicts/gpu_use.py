@@ -74,6 +74,6 @@ def unmatched(suite: Suite, tests: Sequence[str]) -> Iterator[str]:
 
 def unused(passes: Sequence[tuple[Collection[str], GpuTotals]]) -> list[str]:
     """Each pass comes with its shaders. A test that was not watched may have used any of its suite's."""
-    watched = set[str]().union(*(names for names, totals in passes if totals.counts))
+    watched = set[str]().union(*(names for names, _ in passes))
     doubtful = (names for names, totals in passes if totals.reason or totals.counts[Seen.UNOBSERVED])
     return sorted(watched.difference(*doubtful, *(totals.shaders for _, totals in passes)))

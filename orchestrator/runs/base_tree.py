@@ -1,0 +1,21 @@
+"""Checking out the base that a run is compared with."""
+
+from sqlalchemy import select
+
+from jobs.sources import GitSource
+from orchestrator.messages.submission import Submission
+from orchestrator.runs.submitting import submit
+from orchestrator.store.database import Transaction
+from orchestrator.store.schema.runs import Run
+
+CHECKING_OUT = "checking out the base"
+
+
+def checkout_of(db: Transaction, run: Run, base: GitSource) -> Run:
+    """The child run that does it, and nothing else. The first call starts it."""
+    if child := db.scalar(select(Run).filter_by(parent_id=run.id, purpose=CHECKING_OUT)):
+        return child
+    asked = run.submission
+    child = submit(db, Submission(job=asked.job, source=base, pr=asked.pr), parent=run, purpose=CHECKING_OUT)
+    child.unplanned = ()
+    return child
