@@ -69,6 +69,8 @@ class DirectLink:
             try:
                 _write(upload)
             except OSError as error:
+                with suppress(OSError):  # As adbd does. A part of a file would keep the disk full.
+                    Path(upload.path).unlink()
                 raise TransferError(f"cannot push {upload.path}: {error.strerror}") from error
 
     def pull(self, path: str, limit_bytes: int) -> Iterator[bytes]:

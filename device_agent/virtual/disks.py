@@ -1,6 +1,7 @@
 """Virtual devices' disks, which last from run to run."""
 
 import itertools
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from jobs.errors import ToolError
+from jobs.errors import InputError, ToolError
 
 
 @contextmanager
@@ -24,6 +25,8 @@ def free_disk(home: Path, driver: str) -> Iterator[Path]:
         except OSError as error:
             raise ToolError(f"Cannot make a virtual device's disk ({error}); check TESTRACK_HOME.") from error
         with held:
+            if os.statvfs(disk).f_flag & getattr(os, "ST_NOEXEC", 0):
+                raise InputError(f"No test can start in {disk}, which is mounted noexec; set TESTRACK_HOME.")
             # The process ids in it are those of an earlier sandbox, and a sweep would kill the host's.
             shutil.rmtree(disk / "testrack/run", ignore_errors=True)
             yield disk

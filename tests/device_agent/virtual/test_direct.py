@@ -1,14 +1,19 @@
+import errno
+import os
 import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
+import pytest
 
 from device_agent.direct import program as programs
+from device_agent.errors import TransferError
 from device_agent.health.recovery import sweep
-from device_agent.transport import Launch
+from device_agent.transport import Launch, Upload
 from device_agent.virtual.direct import direct_devices
+from jobs.errors import InputError
 from tests.device_agent.virtual.probing import ended, eventually
 
 RUN_A_PROGRAM = """
@@ -64,3 +69,19 @@ def test_a_program_that_is_still_open_for_writing_starts_once_it_is_closed(direc
         monkeypatch.setattr(programs, "time", SimpleNamespace(sleep=lambda _: file.close()))
         with direct.start(launch(str(program))) as running:
             assert running.pid
+
+
+def test_a_push_that_fills_the_disk_gives_the_room_back(direct, tmp_path):
+    def content():
+        yield b"a part"
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with pytest.raises(TransferError, match="No space left"):
+        direct.push([Upload(str(tmp_path / "model"), content)])
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_home_that_is_mounted_noexec_is_refused_before_a_test_is_blamed(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "statvfs", lambda _: SimpleNamespace(f_flag=os.ST_NOEXEC))
+    with pytest.raises(InputError, match="noexec"), direct_devices({"swiftshader": 1}, tmp_path):
+        pass
