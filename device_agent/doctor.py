@@ -9,6 +9,7 @@ from pathlib import Path
 from device_agent.programs import drivers, linking, locate, obstacles, providing
 from device_agent.programs.catalog import FOR_EVERY_RUN, FOR_THE_SANDBOX, PROGRAMS
 from device_agent.programs.drivers import Driver
+from device_agent.virtual.image import host_environment
 from device_agent.virtual.sandbox import require_sandbox
 from jobs.errors import InputError, ToolError
 from jobs.processes import scratch_folder
@@ -65,7 +66,9 @@ def _driver(name: str, can_probe: bool) -> Check:
             raise ToolError(broken)
         gpu = f"{_probe(driver)}, " if can_probe else ""
     except (InputError, ToolError) as error:
-        return Check(name=name, ok=False, detail=str(error), required=isinstance(error, InputError))
+        # A run takes the SwiftShader that is there, and does not go on to lavapipe if that is broken.
+        is_taken = isinstance(error, InputError) or (name == "swiftshader" and bool(drivers.find(name)))
+        return Check(name=name, ok=False, detail=str(error), required=is_taken)
     return Check(
         name=name, ok=True, detail=f"{gpu}{driver.library}{_runtime_warning(driver)}", required=False
     )
@@ -74,10 +77,7 @@ def _driver(name: str, can_probe: bool) -> Check:
 def _probe(driver: Driver) -> str:
     """The name of its GPU, as a plain process sees it."""
     with scratch_folder() as scratch:
-        manifest = scratch / "icd.json"
-        manifest.write_text(driver.manifest())
-        environment = dict.fromkeys(("VK_DRIVER_FILES", "VK_ICD_FILENAMES"), str(manifest))
-        environment |= drivers.direct_environment(driver) | {"XDG_RUNTIME_DIR": str(scratch)}
+        environment = host_environment(driver, scratch) | {"XDG_RUNTIME_DIR": str(scratch)}
         argv = [str(locate.program("vulkaninfo")), "--summary"]
         try:
             done = subprocess.run(argv, env=environment, capture_output=True, timeout=_PROBE_TIMEOUT_S)
@@ -114,11 +114,10 @@ def _transport(found: list[Check]) -> Check:
     """How a run that names no driver would reach its virtual device."""
     working = {check.name for check in found if check.ok}
     driver = next((name for name in drivers.SOFTWARE if name in working), None)
-    lacking = [name for name in FOR_EVERY_RUN if name not in working] + ([] if driver else ["a driver"])
-    if lacking:
-        return Check(
-            name="transport", ok=False, detail=f"None: a run needs {' and '.join(lacking)}; see above."
-        )
+    lacking = [check.name for check in found if check.required and not check.ok]
+    if lacking or not driver:
+        needs = " and ".join(lacking) or "a driver"
+        return Check(name="transport", ok=False, detail=f"None: a run needs {needs}; see above.")
     unfetched = providing.missing(*FOR_THE_SANDBOX)
     if "sandbox" in working:
         way = "over adb, in a sandbox"

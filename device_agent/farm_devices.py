@@ -66,7 +66,8 @@ def farm_devices(agent: Agent, settings: AgentSettings, home: Path) -> Iterator[
             try:
                 rack = enter(offered(settings.virtual, home, _log.info, direct=settings.direct))
             except NoSandboxError as error:  # A farm runs other people's code, so it does not fall back.
-                raise ToolError(f"{error}\nWith `direct: true` under `agent`, jobs run unconfined.") from None
+                way_out = "With `direct: true` under `agent` it needs no sandbox, and jobs run as its user."
+                raise ToolError(f"{error}\n{way_out}") from None
             links = {f"{settings.name}/{name}": link for name, link in (rack.links or {}).items()}
             enter(agent.following(Source(rack.adb_port, links), home))
         if settings.attached or settings.connect:

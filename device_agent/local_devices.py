@@ -14,8 +14,8 @@ from device_agent.virtual.request import parse_request
 from jobs.devices import Device
 
 _DIRECT_NOTICE = (
-    "Running the tests as plain processes on this host, where they can read and change your files. "
-    "--direct chooses this at once."
+    "Using direct devices instead, as `testrack run --direct` does: "
+    "tests run as plain processes on this host, where they can read and change your files."
 )
 
 

@@ -24,6 +24,9 @@ from jobs.devices import Facts
 from jobs.errors import InputError, TestrackError
 from jobs.spec.patterns import matches, names_gpu
 
+_NONE_ATTACHED = (
+    "none is attached; to try a virtual device, give --virtual DRIVER, and --direct if your run has it"
+)
 _UNPROBED = Report(
     facts=Facts(platform="unknown", abis=()), vitals=Vitals(), driver_stamp="", hardware_serial=""
 )
@@ -56,7 +59,7 @@ def examine_devices(
         finally:
             patient.claim.release()
     if not verdicts:
-        known = f"the devices are {', '.join(others)}" if others else "none is attached"
+        known = f"the devices are {', '.join(others)}" if others else _NONE_ATTACHED
         raise InputError(f'no device\'s name, driver or GPU matches "{pattern}"; {known}')
     return all(verdicts)
 

@@ -59,11 +59,15 @@ def read_all(places: Sequence[Path], moved_to: Sequence[Path] = ()) -> dict[str,
     return found
 
 
+def pinned() -> list[Path]:
+    """The manifests that the user's environment names for the Vulkan loader."""
+    named = os.pathsep.join(os.environ.get(each, "") for each in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES"))
+    return [Path(each).absolute() for each in dict.fromkeys(named.split(os.pathsep)) if each]
+
+
 def available() -> dict[str, Driver]:
     """Every driver that has a manifest on this host, by name."""
-    named = os.pathsep.join(os.environ.get(each, "") for each in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES"))
-    places = [Path(each).absolute() for each in named.split(os.pathsep) if each]
-    return read_all([*places, *(SYSTEM / each for each in MANIFEST_FOLDERS), folders.manifests()])
+    return read_all([*pinned(), *(SYSTEM / each for each in MANIFEST_FOLDERS), folders.manifests()])
 
 
 def find(name: str) -> Driver | None:
@@ -90,7 +94,7 @@ def direct_environment(driver: Driver) -> dict[str, str]:
 
     The folders in LD_LIBRARY_PATH hold only libraries that the host lacks. They go after the user's own.
     """
-    fetched = [folder for folder in locate.library_folders() if folder.exists()]
+    fetched = [folder for folder in locate.library_folders() if os.access(folder, os.R_OK)]
     needed: list[Path] = []
     if driver.library.is_relative_to(folders.root().resolve()):
         needed += linking.libraries(driver.library, fetched).values()

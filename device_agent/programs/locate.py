@@ -15,7 +15,7 @@ _PROGRAM_FOLDERS = ("usr/bin", "usr/sbin", "bin")
 def library_folders() -> list[Path]:
     """Where the fetched libraries that the host lacks are, for LD_LIBRARY_PATH."""
     unpacked = folders.root_libraries()
-    if folders.loader().exists() and not linking.find(linking.LOADER, unpacked):
+    if os.access(folders.loader(), os.R_OK) and not linking.find(linking.LOADER, unpacked):
         return [*unpacked, folders.loader()]
     return unpacked
 

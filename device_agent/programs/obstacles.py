@@ -1,6 +1,7 @@
 """Why a program or driver is missing, and what the user can do about it."""
 
 import math
+import os
 import platform
 import time
 from collections.abc import Iterable
@@ -31,7 +32,7 @@ def has_source(name: str) -> bool:
 
 def stands_in_the_way(name: str) -> bool:
     """Whether `testrack setup` is not enough to get it, as far as is known."""
-    return not has_source(name) or _note(name).exists()
+    return not has_source(name) or os.access(_note(name), os.R_OK)
 
 
 def remember(name: str, failure: str) -> None:
@@ -60,20 +61,20 @@ def explain(names: Iterable[str]) -> str:
 def _advice(name: str) -> str:
     if not stands_in_the_way(name):
         return "; run `testrack setup`."
-    failure = _note(name).read_text(encoding="utf-8") if _note(name).exists() else ""
+    failure = _note(name).read_text(encoding="utf-8") if os.access(_note(name), os.R_OK) else ""
     maker = "a host with a network" if CATALOG[name].conda else "Debian 12 or 13"
     ways = [f"run `testrack setup --export FILE` on {maker} and `testrack setup --from FILE` here"]
+    is_for_the_sandbox = name in FOR_THE_SANDBOX and name != "adb"
     if name == "swiftshader":
         pointing = f"set {SWIFTSHADER_VARIABLE} to a folder with libvk_swiftshader.so"
-        ways = ["use `--virtual lavapipe`", "install Chrome or Chromium", pointing, *ways]
-    elif name in FOR_THE_SANDBOX and name != "adb":
-        ways = ["run virtual devices without the adb sandbox, by `--direct`", *ways]
-    else:
+        ways = ["name lavapipe as the driver", "install Chrome or Chromium", pointing, *ways]
+    elif not is_for_the_sandbox:  # The system's adbd would start a service.
         ways = [*ways, "install it with the system's package manager"]
     if has_source(name):
         ways = ["mend that and run `testrack setup`", *ways]
     cause = failure or f"only Debian has such packages, and this is {system()['PRETTY_NAME']}"
-    return f": {cause.rstrip('.')}.\n  You can {'; '.join(ways[:-1])}; or {ways[-1]}."
+    choice = f"{'; '.join(ways[:-1])}; or {ways[-1]}" if ways[1:] else ways[0]
+    return f"{' for the adb sandbox' * is_for_the_sandbox}: {cause.rstrip('.')}.\n  You can {choice}."
 
 
 def _note(name: str) -> Path:

@@ -1,5 +1,6 @@
 """Getting what the host lacks. Nothing outside the cache changes, and no service starts."""
 
+import os
 import shutil
 from collections.abc import Iterable, Sequence
 
@@ -88,7 +89,7 @@ def _stale_launchers() -> list[str]:
         script, binary = folders.launcher(name).read_text(errors="replace"), locate.fetched_binary(name)
         return not (binary and ("$cache" in script or str(binary) in script))
 
-    return [name for name in PROGRAMS if folders.launcher(name).exists() and is_stale(name)]
+    return [name for name in PROGRAMS if os.access(folders.launcher(name), os.R_OK) and is_stale(name)]
 
 
 def _within_reach(names: Sequence[str]) -> list[str]:

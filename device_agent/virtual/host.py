@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from device_agent.programs import locate
+from device_agent.programs.providing import provide
 from device_agent.virtual.device import RELAY_BUFFER_BYTES, booted
+from device_agent.virtual.offer import provide_vulkan
 from device_agent.virtual.sandbox import require_sandbox
 from device_agent.virtual.service import BOOT_POLL_S, WATCH_POLL_S, Service
 from jobs.errors import InputError, ToolError
@@ -23,14 +25,18 @@ def serve_host(
     """Offer a device with `driver` at `listen` (HOST:PORT) until interrupted. adb has no authentication."""
     family, host, port = _free_address(listen)
     kind, bind = ("TCP6", f"[{host}]") if family == socket.AF_INET6 else ("TCP4", host)
+    driver = driver.strip().lower()
+    provide("adbd", "mksh", "socat", "toybox", say=say)
+    provide_vulkan([driver], say)
     if sandbox:
         try:
+            provide("bwrap", say=say)
             require_sandbox()
         except ToolError as error:
             raise ToolError(f"{error} --no-sandbox runs adbd bare, open to the network.") from None
     with (
         scratch_folder() as scratch,
-        booted({driver.strip().lower(): 1}, home, scratch, sandbox=sandbox) as (device,),
+        booted({driver: 1}, home, scratch, sandbox=sandbox) as (device,),
     ):
         argv = [str(locate.program("socat")), f"-b{RELAY_BUFFER_BYTES}"]
         argv += [f"{kind}-LISTEN:{port},bind={bind},fork,reuseaddr,nodelay,keepalive"]

@@ -1,17 +1,16 @@
 """Virtual devices on either transport, with whatever they need fetched first."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from device_agent.health.inventory import Source
 from device_agent.programs import drivers
+from device_agent.programs.catalog import FOR_THE_SANDBOX
 from device_agent.programs.providing import provide
 from device_agent.virtual.direct import direct_devices
 from device_agent.virtual.rack import virtual_devices
 from jobs.errors import ToolError
-
-_SANDBOX_PROGRAMS = ("adb", "adbd", "bwrap", "mksh", "socat", "toybox")
 
 
 class NoSandboxError(ToolError):
@@ -27,21 +26,30 @@ def default_driver(say: Callable[[str], None]) -> str:
     return "swiftshader"
 
 
+def provide_vulkan(names: Iterable[str], say: Callable[[str], None]) -> None:
+    """What devices with these drivers need on any transport."""
+    if (pinned := drivers.pinned()) and not drivers.read_all(pinned):
+        files = ", ".join(map(str, pinned))
+        say(f"Passing over {files}: VK_DRIVER_FILES or VK_ICD_FILENAMES names it, but it gives no driver.")
+    for name in names:
+        if name in drivers.SOFTWARE:
+            provide(name, say=say)
+        drivers.driver(name)
+    provide("vulkaninfo", say=say)
+
+
 @contextmanager
 def offered(
     request: Mapping[str, int], home: Path, say: Callable[[str], None], *, direct: bool
 ) -> Iterator[Source]:
-    provide(*(name for name in request if name in drivers.SOFTWARE), say=say)
-    for name in request:
-        drivers.driver(name)  # Its lack is no reason to leave the sandbox.
-    provide("vulkaninfo", say=say)
+    provide_vulkan(request, say)  # Its lack is no reason to leave the sandbox.
     if direct:
         with direct_devices(request, home) as links:
             yield Source(None, links)
         return
     with ExitStack() as stack:
         try:
-            provide(*_SANDBOX_PROGRAMS, say=say)
+            provide(*FOR_THE_SANDBOX, say=say)
             rack = stack.enter_context(virtual_devices(request, home))
         except ToolError as error:
             raise NoSandboxError(str(error)) from error

@@ -37,7 +37,8 @@ def devices(
     if as_json:
         print(json.dumps([device.model_dump(mode="json") for device in found], indent=2))
     else:
-        print("\n".join(map(_describe, found)) or "No device is attached. Try --virtual swiftshader.")
+        remedy = "Start an agent for this farm." if server else "Try --virtual swiftshader."
+        print("\n".join(map(_describe, found)) or f"No device is attached. {remedy}")
 
 
 @app.command()

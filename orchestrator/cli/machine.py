@@ -8,7 +8,7 @@ from typer import Exit, Option
 
 from jobs.errors import InputError, ToolError
 from jobs.home import home
-from orchestrator.cli.options import Config, Virtual, say
+from orchestrator.cli.options import Config, Direct, Virtual, say
 
 
 def setup(
@@ -41,15 +41,16 @@ def doctor(
         Option(metavar="PATTERN", help="Instead, try the devices with this name, driver or GPU."),
     ] = None,
     virtual: Virtual = None,
+    direct: Direct = False,
     config: Config = None,
 ) -> None:
     """Say what is missing on this machine, and how to get it."""
-    if device is not None or virtual is not None:
+    if device is not None or virtual is not None or direct:
         from device_agent.assumptions.doctor import examine_devices
         from device_agent.local_devices import local_devices
         from orchestrator.cli.connecting import Farm
 
-        choice = Farm(virtual=virtual, config=config).choice(fall_back=False)
+        choice = Farm(virtual=virtual, config=config, direct=direct).choice(fall_back=False)
         with local_devices(choice, home(), say) as source:
             pattern = "*" if device is None else device
             is_sound = examine_devices(pattern, source, choice.settings, home(), print)

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import logging
+import os
 import signal
 import sys
 import traceback
@@ -52,6 +53,8 @@ def main() -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if not os.path.expanduser("~").startswith("/"):  # noqa: PTH111 (Path's raises for a user without a name)
+        os.environ["HOME"] = "/"  # As Docker has it. What cannot be written there then names its variable.
     try:
         sys.stdout, sys.stderr = _unfailing(sys.stdout, may_fail=True), _unfailing(sys.stderr)
         logging.basicConfig(level=logging.ERROR, format="testrack: %(message)s")

@@ -43,7 +43,7 @@ def shaders(
     if not (modules := modules_at(paths)):
         raise InputError(f"there is no SPIR-V module in {', '.join(map(str, paths))}")
     profiles = _saved(profile or [])
-    if virtual or server or not profiles:
+    if virtual or direct or server or not profiles:
         profiles |= _one_of_each_kind(
             Farm(server, virtual, no_sandbox, config, direct).devices(fall_back=True)
         )

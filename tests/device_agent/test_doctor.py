@@ -60,7 +60,7 @@ def test_setup_is_not_the_advice_where_it_cannot_help(empty):
     empty("fedora")
     obstacles.remember("redis-server", "the network is down")
     found = by_name()
-    assert "adbd, mksh, toybox are missing: only Debian" in found["sandbox"].detail
+    assert "adbd, mksh, toybox are missing for the adb sandbox: only Debian" in found["sandbox"].detail
     assert "`testrack setup`" not in found["adbd"].detail
     assert "the network is down" in found["redis-server"].detail
 
@@ -70,6 +70,18 @@ def test_a_program_whose_library_is_gone_fails(empty):
     program.write_bytes(Path("/bin/sh").read_bytes().replace(b"libc.so.6", b"libX.so.6"))
     program.chmod(0o755)
     assert "libX.so.6" in by_name()["adbd"].detail
+
+
+def test_a_broken_swiftshader_is_not_made_up_for_by_lavapipe(tmp_path, monkeypatch):
+    (tmp_path / "libvk_swiftshader.so").write_text("SwiftShader Device")
+    monkeypatch.setenv("TESTRACK_SWIFTSHADER", str(tmp_path))
+    found = by_name()
+    assert (found["lavapipe"].ok, failing(found)) == (True, ["swiftshader", "transport"])
+
+
+def test_a_cache_that_cannot_be_looked_into_is_an_empty_one(empty, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(empty("debian") / ("x" * 300)))  # Root may read any other.
+    assert "run `testrack setup`" in by_name()["redis-server"].detail
 
 
 def test_a_driver_that_gives_no_gpu_does_not_count(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from device_agent.programs import drivers
+from device_agent.virtual.offer import provide_vulkan
 from jobs.errors import InputError, ToolError
 
 GENUINE = "SwiftShader Device"
@@ -49,3 +50,11 @@ def test_another_driver_never_passes_for_swiftshader(host, monkeypatch, content)
         monkeypatch.setenv("TESTRACK_SWIFTSHADER", str(place))
         with pytest.raises(InputError, match=r"TESTRACK_SWIFTSHADER is .*not SwiftShader"):
             drivers.driver("swiftshader")
+
+
+def test_a_pinned_driver_that_is_not_there_is_passed_over_with_a_notice(host, monkeypatch):
+    lay_out(host.folder / "system/usr/lib/chromium", GENUINE)
+    (host.path / "vulkaninfo").touch(mode=0o755)
+    monkeypatch.setenv("VK_ICD_FILENAMES", "/gone/vk_swiftshader_icd.json")
+    provide_vulkan(["swiftshader"], host.say)
+    assert host.said[0].startswith("Passing over /gone/vk_swiftshader_icd.json")

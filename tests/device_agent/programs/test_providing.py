@@ -41,7 +41,7 @@ def test_lost_backports_cost_only_adbd_and_only_setup_asks_again(debian):
     conclude(debian.say)
     assert wanting() == ["adbd"]
     calls = debian.apt_calls()
-    with pytest.raises(ToolError, match=r"(?s)adbd is missing: .*no Release file.*--direct"):
+    with pytest.raises(ToolError, match=r"(?s)adbd is missing for .*no Release file.*--from"):
         provide(*FOR_THE_SANDBOX, say=debian.say)
     assert debian.apt_calls() == calls
     debian.mend_apt()
@@ -94,7 +94,7 @@ def test_the_hosts_own_loader_is_not_hidden(host, library, monkeypatch):
     assert folders.loader() not in locate.library_folders()
 
 
-@pytest.mark.parametrize(("names", "way_out"), [(FOR_THE_SANDBOX, "--direct"), (["swiftshader"], "Chrome")])
+@pytest.mark.parametrize(("names", "way_out"), [(FOR_THE_SANDBOX, "--export"), (["swiftshader"], "Chrome")])
 def test_what_only_debian_has_is_refused_elsewhere_at_once_with_another_way(host, names, way_out):
     with pytest.raises(ToolError, match=way_out) as refusal:
         provide(*names, say=host.say)

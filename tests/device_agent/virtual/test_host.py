@@ -5,9 +5,10 @@ import sys
 import psutil
 import pytest
 
+from device_agent.programs import obstacles
 from device_agent.virtual.adb_server import adb_server
 from device_agent.virtual.host import serve_host
-from jobs.errors import InputError
+from jobs.errors import InputError, ToolError
 from jobs.processes import tethered
 from tests.device_agent.virtual.probing import adb_shell, ended, eventually
 
@@ -42,3 +43,14 @@ def test_a_bad_address_is_refused(tmp_path, address):
 def test_a_taken_port_is_refused(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="in use"):
         serve_host("swiftshader", f"127.0.0.1:{taken.getsockname()[1]}", tmp_path)
+
+
+def test_without_adbd_it_offers_no_way_out_that_needs_one_or_that_it_lacks(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(obstacles, "system", lambda: {"ID": "ubuntu", "PRETTY_NAME": "Ubuntu"})
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    with pytest.raises(ToolError, match=r"(?s)^adbd.*--from FILE` here\.$") as refusal:
+        serve_host("lavapipe", address, tmp_path)
+    assert "--direct" not in str(refusal.value)
