@@ -14,8 +14,10 @@ from jobs.home import OUTPUT_MARKER
 _NEVER = {".git", ".cache", "__pycache__", "node_modules"}
 _NOT_DATA_MARKERS = (CACHE_FILE, "pyvenv.cfg", "CACHEDIR.TAG", OUTPUT_MARKER)
 _BUILD_LITTER = re.compile(
-    r"CMakeFiles|CMakeCache\.txt|Testing|_deps|Makefile|\.ninja_.*|.*\.(?:o|a|ninja|cmake)"
+    r"CMakeFiles|CMakeCache\.txt|Testing|_deps|Makefile|\.ninja_.*|.*\.(?:o|a|ninja)"
+    r"|(?:cmake_install|CTest\w+|CPack\w*Config|.*_(?:include|tests)(?:-\w+)?)\.cmake"
 )
+_INTERPRETED = (".py", ".cmake", ".pl", ".rb", ".lua", ".bash")
 
 
 class CarriedFiles:
@@ -34,16 +36,17 @@ class CarriedFiles:
             return
         self._visited.add(name)
         self.files.update(self._walk(name, path, ()))
-        if name in self.files and is_script(name, self.files[name]):
+        if name in self.files and (name.endswith(_INTERPRETED) or is_script(name, self.files[name])):
             self._add_files_in(posixpath.dirname(name), path.parent)
 
     def _add_files_in(self, name: str, folder: Path) -> None:
-        """A script finds what it sources, and often its data, from its own path."""
+        """A script finds what it sources or imports, and often its data, from its own path."""
         real = Path(os.path.realpath(folder))
         if name not in self._script_folders and self._origins.name_of(real) is not None:
             self._script_folders.add(name)
-            for child in filter(os.path.isfile, self._children(real)):
-                self.files.update(self._walk(posixpath.join(name, child.name), child, ()))
+            for child in self._children(real):
+                if any(map(os.path.isfile, (child, child / "__init__.py"))):
+                    self.files.update(self._walk(posixpath.normpath(f"{name}/{child.name}"), child, ()))
 
     def _walk(self, name: str, path: Path, above: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
         real = Path(os.path.realpath(path))

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -101,7 +101,7 @@ class _Reader:
         """The fields that can hold paths."""
 
         def on_lack(path: str) -> None:
-            what = f"{path} is outside the source and the job's `inputs`, so devices lack it"
+            what = f"{path} is outside the source and the job's `inputs`, so only a direct device has it"
             self._unhonoured[what][name] = None
 
         def mapped(words: list[str]) -> list[str]:
@@ -117,7 +117,7 @@ class _Reader:
         return {
             "command": for_a_device([self._program(program, cwd), *mapped(args)]),
             "environment": mapped([entry for entry in environment if not _HOSTS_PATH.fullmatch(entry)]),
-            "modifications": mapped([each for entry in modifications for each in self._on_a_device(entry)]),
+            "modifications": [self._modification(entry, cwd, on_lack) for entry in modifications],
             "required_files": mapped(given.get("REQUIRED_FILES", [])),
             **{field: [*map(self._paths.rooted, given.get(key, ()))] for key, field in _EXPRESSIONS.items()},
         }
@@ -127,9 +127,8 @@ class _Reader:
         name = self._paths.carry(cwd / word) if "/" in word else None
         return f"{ROOT}/{name}" if name else Path(word).name
 
-    def _on_a_device(self, modification: str) -> list[str]:
-        """In `PATH=tools:$ENV{PATH}`, the device's own PATH takes the place of the host's."""
-        if not (found := _HOSTS_PATH.fullmatch(modification)):
-            return [modification]
-        own = (folder for folder in reversed(found[1].split(":")) if self._paths.name_of(Path(folder)))
-        return [f"PATH=path_list_prepend:{folder}" for folder in own]
+    def _modification(self, entry: str, cwd: Path, on_lack: Callable[[str], None]) -> str:
+        """`PATH=tools:$ENV{PATH}` holds the host's folders. Where a device lacks them, its own follow."""
+        if found := _HOSTS_PATH.fullmatch(entry):
+            return f"PATH=path_list_prepend:{self._paths.word(found[1], cwd, lambda _: None)}"
+        return self._paths.word(entry, cwd, on_lack)

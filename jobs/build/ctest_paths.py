@@ -16,6 +16,7 @@ _SEPARATOR = re.compile(r"""[:;,=\s"')]|$""")
 _ABSOLUTE = re.compile(_BEFORE_A_PATH + r"""/[^:;,=\s"')]+""")
 _CLIMB = re.compile(_BEFORE_A_PATH + r"(?:\.?\./)*\.\.(?![\w.])")
 _OF_ANY_SYSTEM = re.compile(r"/(?:bin|sbin|lib\w*|usr|etc|dev|proc|sys|run)(?:/.*)?|/tmp(?:/[^/]*)?")
+_PYTHON_ENVIRONMENTS = ("*/pyvenv.cfg", "*/conda-meta")
 
 
 def is_the_devices_own(path: str) -> bool:
@@ -34,7 +35,14 @@ class PathMap:
             if (spelt := cache.get(key)) and origins.allows(real := Path(os.path.realpath(spelt))):
                 self.roots[spelt] = origins.name_of(real) or f"{OUTSIDE}/{unnamed}"
         longest_first = "|".join(map(re.escape, sorted(self.roots, key=len, reverse=True)))
-        self._root = re.compile(rf"{_BEFORE_A_PATH}({longest_first})(?![\w.+~-])")
+        # Their programs work only where they were installed, so they are the host's even inside a root.
+        installed = "".join(
+            f"(?!{re.escape(str(mark.parent))}/)"
+            for root in self.roots
+            for pattern in _PYTHON_ENVIRONMENTS
+            for mark in Path(root).glob(pattern)
+        )
+        self._root = re.compile(rf"{_BEFORE_A_PATH}{installed}({longest_first})(?![\w.+~-])")
 
     def name_of(self, path: Path) -> str | None:
         """None outside the roots."""
@@ -81,7 +89,8 @@ class PathMap:
         path = Path(text)
         if is_the_devices_own(text) or len(path.parts) <= 2:
             return text
-        if path.is_file() and self._origins.allows(path.resolve()):
+        is_installed = path.parent.name == "bin" and os.access(path, os.X_OK)  # A copy would lack its prefix.
+        if path.is_file() and not is_installed and self._origins.allows(path.resolve()):
             name = self._origins.any_name_of(path)
             self._carried.add(name, path)
             return f"{ROOT}/{name}"

@@ -44,6 +44,20 @@ def test_a_script_brings_the_files_beside_it_and_no_link_brings_cmakes_litter(so
     assert listed(source)[1] == ["tests/check", "tests/common.sh"]
 
 
+def test_interpreted_scripts_bring_what_they_import_and_a_virtual_environment_stays(source):
+    write(source, dict.fromkeys(("t/a.py", "t/pkg/__init__.py", "t/deep/unused", ".venv/pyvenv.cfg"), ""))
+    (source / ".venv/bin").mkdir()
+    python = script(source / ".venv/bin/python", "")
+    lines = f"""enable_testing()
+        file(WRITE ${{CMAKE_BINARY_DIR}}/made.cmake "")
+        add_test(a {python} {source}/t/a.py)
+        add_test(b ${{CMAKE_COMMAND}} -DPYTHON={python} -P made.cmake)"""
+    configure(source, lines)
+    listing, files = listed(source)
+    assert files == ["build/made.cmake", "t/a.py", "t/pkg/__init__.py"]
+    assert f"-DPYTHON={python}" in listing.tests[1].command
+
+
 def test_a_relative_path_in_a_variable_or_an_option_travels(source):
     write(source, dict.fromkeys(("data/a", "data/b", "data/unused"), ""))
     properties = "set_tests_properties(t PROPERTIES ENVIRONMENT A=../data/a)"
@@ -52,12 +66,13 @@ def test_a_relative_path_in_a_variable_or_an_option_travels(source):
     assert (listing.tests[0].command, files) == (("cat", "-I./../data/b"), ["data/a", "data/b"])
 
 
-def test_the_devices_path_takes_the_place_of_the_hosts(source, tmp_path):
+def test_the_devices_path_follows_the_hosts(source, tmp_path):
     properties = f"ENVIRONMENT PATH=${{CMAKE_BINARY_DIR}}:{tmp_path}:/usr/bin"
     configure(source, f"enable_testing()\nadd_test(t cat)\nset_tests_properties(t PROPERTIES {properties})")
     listing, _ = listed(source)
     [test] = listing.tests
-    assert (test.environment, test.modifications) == ((), (f"PATH=path_list_prepend:{ROOT}/build",))
+    assert test.environment == ()
+    assert test.modifications == (f"PATH=path_list_prepend:{ROOT}/build:{tmp_path}:/usr/bin",)
     assert listing.notices == ()
 
 
