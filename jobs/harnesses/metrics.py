@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from jobs.spec.job import Metric
@@ -49,11 +50,18 @@ def with_one_mu(text: str) -> str:
 
 def json_object(line: str) -> dict[str, Any] | None:
     """The first in the line."""
-    opening = _JSON_OBJECT.search(line)
-    try:
-        return dict(json.JSONDecoder().raw_decode(line, opening.start())[0]) if opening else None
-    except (ValueError, RecursionError):
-        return None
+    return next(json_objects(line))[0]
+
+
+def json_objects(line: str) -> Iterator[tuple[dict[str, Any] | None, str]]:
+    """Each with its stretch of the line; and last, None with what is left."""
+    done = 0
+    with suppress(ValueError, RecursionError):
+        while opening := _JSON_OBJECT.search(line, done):
+            fields, end = json.JSONDecoder().raw_decode(line, opening.start())
+            yield fields, line[done:end]
+            done = end
+    yield None, line[done:]
 
 
 def at_key(value: Any, dotted_key: str) -> Any:

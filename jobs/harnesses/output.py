@@ -1,10 +1,8 @@
 """Holds one test's output, of any length, to the suite's rules."""
 
-from itertools import islice
-
 from jobs.causes import sanitizer_report
 from jobs.harnesses.metrics import compiled, read_metrics, with_one_mu
-from jobs.harnesses.rows import QUOTE_LIMIT_CHARS, read_row
+from jobs.harnesses.rows import QUOTE_LIMIT_CHARS, read_rows
 from jobs.log import as_seen
 from jobs.outcomes import Cause, Outcome
 from jobs.spec.job import Cases
@@ -43,7 +41,7 @@ class OutputScanner:
         self._sanitizer: str | None = None
         self._metrics: dict[str, float] = {}
         self.rows: list[Attempt] = []
-        """Complete after `judge`. Holds one more than CASE_LIMIT if there were too many."""
+        """Complete after `judge`. Holds more than CASE_LIMIT if there were too many."""
 
     def feed(self, data: bytes) -> None:
         whole, newline, rest = (self._open_line + data).rpartition(b"\n")
@@ -90,8 +88,8 @@ class OutputScanner:
                 metrics |= read_metrics(self._wanted_metrics, line)
             self._metrics |= metrics
             if self._cases and len(self.rows) <= CASE_LIMIT:
-                rows = (read_row(self._cases, line, metrics) for line in forms)
-                self.rows += islice(filter(None, rows), 1)
+                rows = (read_rows(self._cases, line, metrics) for line in forms)
+                self.rows += next(filter(None, rows), [])
 
     def _match_rules(self, lines: list[str]) -> None:
         self._unseen = {text: rule for text, rule in self._unseen.items() if not any(map(rule.search, lines))}

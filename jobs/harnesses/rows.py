@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Mapping
+from typing import Any
 
-from jobs.harnesses.metrics import at_key, compiled, json_object, number
+from jobs.harnesses.metrics import at_key, compiled, json_objects, number
 from jobs.outcomes import Outcome
 from jobs.spec.job import Cases
 from jobs.spec.patterns import matches
@@ -18,20 +19,26 @@ _STATUSES = {
 }
 
 
-def read_row(cases: Cases, line: str, metrics: Mapping[str, float]) -> Attempt | None:
-    """`metrics` are those of the suite that the line gives."""
+def read_rows(cases: Cases, line: str, metrics: Mapping[str, float]) -> list[Attempt]:
+    """`metrics` are those of the suite that the line gives, and go to its first row."""
     if cases.json_name:
-        return _from_json(cases, line, metrics)
+        rows = (
+            _from_json(cases, fields, text, {} if index else metrics)
+            for index, (fields, text) in enumerate(json_objects(line))
+        )
+        return list(filter(None, rows))
     if not (found := compiled(cases.pattern or "").search(line)):
-        return None
+        return []
     groups = found.groupdict("")
     name, status = groups.pop("name"), groups.pop("status", None)
     numbers = {key: value for key, text in groups.items() if (value := number(text)) is not None}
-    return _case(name, _outcome(cases, status), line, {**metrics, **numbers})
+    return [_case(name, _outcome(cases, status), line, {**metrics, **numbers})]
 
 
-def _from_json(cases: Cases, line: str, metrics: Mapping[str, float]) -> Attempt | None:
-    if (fields := json_object(line)) is None:
+def _from_json(
+    cases: Cases, fields: dict[str, Any] | None, line: str, metrics: Mapping[str, float]
+) -> Attempt | None:
+    if fields is None:
         is_damaged = any(f'"{key.rpartition(".")[2]}":' in line for key in cases.json_name)
         return _case("a line that is not whole JSON", Outcome.FAILED, line, {}) if is_damaged else None
     parts = {key: _text(value) for key in cases.json_name if (value := at_key(fields, key)) is not None}

@@ -88,6 +88,12 @@ def test_each_line_of_json_is_a_case_with_its_numbers():
     ]
 
 
+def test_no_object_of_a_line_is_lost():
+    line = '[{"n": 1, "s": "ok"}, {"n": 2, "s": "bad"}]{"n": 3, "s'
+    found = read(line, {"json_name": "n", "json_status": "s"})
+    assert [case.outcome for case in found] == ["passed", "failed", "failed"]
+
+
 def test_a_line_of_json_can_have_a_status_and_the_suites_metrics():
     cases = {"json_name": "n", "json_status": "ok", "statuses": {"true": "passed"}}
     found = read(JSON_LINES + '\n{"n": 10, "ts": ', cases, metrics={"speed": {"json_key": "ts"}})
