@@ -20,7 +20,7 @@ _VKJSON = "cmd gpu vkjson"
 _SERVICE_DIED = "Failure calling service gpu: Broken pipe"
 _VULKANINFO = f"""
 mkdir -p {ROOT} && cd {ROOT} || exit
-vulkaninfo --json -o profile-$$ >/dev/null 2>&1; cat profile-$$; rm -f profile-$$
+vulkaninfo --json -o profile-$$ >&2; cat profile-$$; rm -f profile-$$
 """
 
 

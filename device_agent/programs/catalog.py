@@ -12,7 +12,8 @@ class Packages:
 
 PROGRAMS = {
     "redis-server": Packages(debian="redis-server", conda="redis-server"),
-    "vulkaninfo": Packages(debian="vulkan-tools", conda="vulkan-tools"),  # Either brings the Vulkan loader.
+    # Either brings the Vulkan loader. 1.4.341 asks for display planes, and crashes on a headless NVIDIA GPU.
+    "vulkaninfo": Packages(debian="vulkan-tools", conda="vulkan-tools<1.4"),
     "adb": Packages(debian="adb"),
     "adbd": Packages(debian="adbd"),
     "bwrap": Packages(debian="bubblewrap", conda="bubblewrap"),

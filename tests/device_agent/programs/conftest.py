@@ -152,7 +152,8 @@ def channel(tmp_path_factory, library):
     (folder / "noarch").mkdir()
     packages = {}
     for name, each in CATALOG.items():
-        packages |= conda_package(folder / "noarch", each.conda, files[name]) if each.conda else {}
+        if each.conda:
+            packages |= conda_package(folder / "noarch", each.conda.partition("<")[0], files[name])
     write(folder / "noarch/repodata.json", json.dumps({"packages": packages}))
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,)).start()
