@@ -5,6 +5,7 @@ import gc
 import io
 import logging
 import os
+import pwd
 import signal
 import sys
 import traceback
@@ -48,13 +49,22 @@ def _described(error: Exception) -> str:
     return str(error)
 
 
+def _users_home() -> str:
+    """A user without one gets `/`, as in Docker. What cannot be written there then names its variable."""
+    if (named := os.environ.get("HOME", "")).startswith("/"):
+        return named
+    try:
+        return pwd.getpwuid(os.getuid()).pw_dir
+    except KeyError:
+        return "/"
+
+
 def main() -> None:
     # The libraries' objects live to the end. Searching them for garbage is a third of a short command's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if not os.path.expanduser("~").startswith("/"):  # noqa: PTH111 (Path's raises for a user without a name)
-        os.environ["HOME"] = "/"  # As Docker has it. What cannot be written there then names its variable.
+    os.environ["HOME"] = _users_home()
     try:
         sys.stdout, sys.stderr = _unfailing(sys.stdout, may_fail=True), _unfailing(sys.stderr)
         logging.basicConfig(level=logging.ERROR, format="testrack: %(message)s")
