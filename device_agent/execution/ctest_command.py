@@ -29,6 +29,7 @@ class CTestCommands:
     def __init__(self, target: Target, invocation: Invocation, listing: Listing) -> None:
         self._target, self._invocation, self._listing = target, invocation, listing
         self._inherited = cache(self._ask_for_variable)
+        self._on_the_device = cache(self._ask_for_program)
 
     def obstacle(self, test: CTest) -> str:
         """Why it cannot start now, if that is known beforehand."""
@@ -46,6 +47,7 @@ class CTestCommands:
     def launcher(self, test: CTest) -> Launcher:
         env = environment_of(test, self._invocation.env, self._inherited)
         program, *args = map(self._placed, test.command)
+        program = program if test.program else self._on_the_device(program)
         own = {
             "args": tuple(args),
             "env": {name: self._placed(value) for name, value in env.items() if value is not None},
@@ -112,10 +114,15 @@ class CTestCommands:
             with self._target.blobs.path(file.sha256).open("rb") as program:
                 if (line := program.readline(_FIRST_LINE_BYTES)).startswith(b"#!"):
                     reason += f"\nIt is a script for {line[2:].decode(errors='replace').strip()}."
-        return f"The device cannot start {test.program or test.command[0]}: {reason}"
+        return f"The device cannot start {test.program or self._on_the_device(test.command[0])}: {reason}"
 
     def _placed(self, text: str) -> str:
         return text.replace(ROOT, self._target.folder)
+
+    def _ask_for_program(self, path: str) -> str:
+        """A program of the host: the very one where the device has that path, and else one of its name."""
+        is_there = path.startswith("/") and not self._target.link.run(f"[ -x {quote(path)} ]").status
+        return path if is_there else posixpath.basename(path)
 
     def _ask_for_variable(self, name: str) -> str | None:
         if name == "LD_LIBRARY_PATH":  # The device's own folders always follow.

@@ -123,9 +123,9 @@ class _Reader:
         }
 
     def _program(self, word: str, cwd: Path) -> str:
-        """One of the host's is looked up on the device by its name."""
+        """One of the host's keeps its path."""
         name = self._paths.carry(cwd / word) if "/" in word else None
-        return f"{ROOT}/{name}" if name else Path(word).name
+        return f"{ROOT}/{name}" if name else word
 
     def _modification(self, entry: str, cwd: Path, on_lack: Callable[[str], None]) -> str:
         """`PATH=tools:$ENV{PATH}` holds the host's folders. Where a device lacks them, its own follow."""

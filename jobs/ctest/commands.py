@@ -4,6 +4,8 @@ import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jobs.ctest.listing import ROOT
+
 _SAME = ("sleep", "touch", "cat", "rm")
 _BUILT_INTO_THE_SHELL = ("true", "false", "test", "[", "pwd")
 _ECHO = ("sh", "-c", 'printf "%s\\n" "$*"', "echo")
@@ -60,12 +62,13 @@ def unwrapped(command: Sequence[str]) -> Unwrapped:
 def for_a_device(command: Sequence[str]) -> tuple[str, ...]:
     """A command that a device has in no form is left as it is."""
     verb, args = _tool_call(command)
-    if not verb and command[0] in _BUILT_INTO_THE_SHELL:
-        verb, args = command[0], list(command[1:])
+    name = "" if command[0].startswith(ROOT) else posixpath.basename(command[0])
+    if not verb and name in _BUILT_INTO_THE_SHELL:
+        verb, args = name, list(command[1:])
     if verb in _BUILT_INTO_THE_SHELL:
         return ("sh", "-c", '"$@"', "sh", verb, *args)
-    if command[0] == "echo":  # The shell's own would read backslashes.
-        return ("env", *command)
+    if name == "echo":  # The shell's own would read backslashes.
+        return ("env", name, *command[1:])
     has_options = verb != "echo" and args and args[0].startswith("-") and args[0] not in _PLAIN_OPTIONS
     if has_options or (verb == "copy_directory" and len(args) != 2):
         return tuple(command)

@@ -90,6 +90,7 @@ def test_a_cross_build_from_the_job_that_init_writes_lists_its_cases_on_the_devi
 
 def test_what_cannot_be_carried_is_named(desk, tmp_path):
     (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere/tool").symlink_to("/bin/true")
     (tmp_path / "model.bin").write_text("weights")
     desk.write("data.txt", "")
     desk.write("compiled_in.sh", "#!/bin/sh\ncat '@CMAKE_SOURCE_DIR@/data.txt'", executable=True)
@@ -99,6 +100,7 @@ def test_what_cannot_be_carried_is_named(desk, tmp_path):
         project(odd NONE)
         enable_testing()
         add_test(NAME script COMMAND ${{CMAKE_COMMAND}} -P nothing.cmake)
+        add_test(NAME tool COMMAND {tmp_path}/elsewhere/tool)
         add_test(NAME elsewhere COMMAND true WORKING_DIRECTORY {tmp_path}/elsewhere)
         add_test(NAME outside_file COMMAND grep weights {tmp_path}/model.bin)
         configure_file(compiled_in.sh compiled_in.sh)
@@ -111,6 +113,7 @@ def test_what_cannot_be_carried_is_named(desk, tmp_path):
 
     expected = {
         "script": "not_run",
+        "tool": "not_run",
         "elsewhere": "not_run",
         "outside_file": "passed",
         "compiled_in": "failed",
@@ -120,3 +123,4 @@ def test_what_cannot_be_carried_is_named(desk, tmp_path):
     assert "outside the source" in run.results["elsewhere"]["message"]
     assert "which is on the host and not on the device" in run.results["compiled_in"]["message"]
     assert "the property TIMEOUT_AFTER_MATCH has no effect on a device: outside_file" in run.stdout
+    assert desk.run("--direct", "--test", "tool").expect(0).outcomes == {"tool": "passed"}

@@ -55,6 +55,7 @@ def test_interpreted_scripts_bring_what_they_import_and_a_virtual_environment_st
     configure(source, lines)
     listing, files = listed(source)
     assert files == ["build/made.cmake", "t/a.py", "t/pkg/__init__.py"]
+    assert listing.tests[0].command[0] == str(python)
     assert f"-DPYTHON={python}" in listing.tests[1].command
 
 
@@ -63,7 +64,7 @@ def test_a_relative_path_in_a_variable_or_an_option_travels(source):
     properties = "set_tests_properties(t PROPERTIES ENVIRONMENT A=../data/a)"
     configure(source, f"enable_testing()\nadd_test(t cat -I./../data/b)\n{properties}")
     listing, files = listed(source)
-    assert (listing.tests[0].command, files) == (("cat", "-I./../data/b"), ["data/a", "data/b"])
+    assert (listing.tests[0].command[1:], files) == (("-I./../data/b",), ["data/a", "data/b"])
 
 
 def test_the_devices_path_follows_the_hosts(source, tmp_path):
