@@ -4,8 +4,9 @@ import os
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache
+from pathlib import Path
 from typing import NoReturn
 
 from adbutils import AdbError, adb_path
@@ -14,7 +15,7 @@ from device_agent.adb.connection import ANSWER_TIMEOUT_S, server_answers
 from device_agent.programs import locate
 from jobs.clock import awake
 from jobs.errors import InputError, ToolError
-from jobs.processes import tethered
+from jobs.processes import scratch_folder, tethered
 
 DEFAULT_PORT = 5037
 _START_POLL_S = 0.02
@@ -54,8 +55,12 @@ def _watch(port: int) -> None:
 
 def _keep_up(adb: str, port: int) -> NoReturn:
     argv = [adb, "-P", str(port), "server", "nodaemon"]
+    # adb aborts unless it has or can make ~/.android, as in a container whose user has no home.
+    has_home = os.access(Path.home(), os.W_OK) or os.access(Path.home() / ".android", os.R_OK)
     while True:
         if not server_answers(port):
-            with tethered(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-                server.wait()
+            with nullcontext(Path.home()) if has_home else scratch_folder() as home:
+                env, nowhere = os.environ | {"HOME": str(home)}, subprocess.DEVNULL
+                with tethered(argv, env=env, stdout=nowhere, stderr=nowhere) as server:
+                    server.wait()
         time.sleep(_WATCH_POLL_S)

@@ -19,11 +19,12 @@ def test_a_server_is_started_kept_up_and_not_left_behind(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     environment = os.environ | {"ADB_MDNS": "0", "ADB_EMU": "0", "ADB_USB": "0"}
-    environment |= {"ANDROID_ADB_SERVER_PORT": str(port), "HOME": str(tmp_path), "TMPDIR": str(tmp_path)}
+    environment |= {"ANDROID_ADB_SERVER_PORT": str(port), "TMPDIR": str(tmp_path)}
+    environment["HOME"] = str(tmp_path / "absent")  # adb itself cannot start without one.
     argv = [sys.executable, "-c", USE_SERVER]
     with tethered(argv, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as user:
         assert int(user.stdout.readline()) == port
-        (first,) = [each for each in psutil.Process(user.pid).children() if "nodaemon" in each.cmdline()]
+        (first,) = [each for each in psutil.Process(user.pid).children() if each.name() == "adb"]
         first.kill()
         eventually(lambda: ended([first]) and server_answers(port))
         parts = psutil.Process(user.pid).children()
