@@ -1,5 +1,6 @@
 """pytest outside a job: the first process holds the devices, and uses them or shares them with workers."""
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -29,6 +30,7 @@ def holding_devices(config: pytest.Config) -> Iterator[None]:
         if hasattr(config, "workerinput"):
             worker = Worker(config.workerinput)
             plugins.register(worker)
+            _take_driver(worker.handles)
             picker = DevicePicker(worker.handles, worker.elsewhere)
         elif any(config.getoption(option, None) for option in _RUNS_NO_TEST):
             picker = DevicePicker(())
@@ -39,10 +41,18 @@ def holding_devices(config: pytest.Config) -> Iterator[None]:
                 raise pytest.UsageError(f"testrack: {error}") from error
             plugins.register(_Header(handles, notes))
             plugins.register(Controller(handles))
+            _take_driver(handles)
             picker = DevicePicker(handles)
         plugins.register(picker)
         plugins.register(_Reconnection(picker))
         yield
+
+
+def _take_driver(handles: Sequence[DeviceHandle]) -> None:
+    """Tests that load Vulkan themselves get their devices' driver, where those have the same one."""
+    environments = [handle.link.driver_environment for handle in handles]
+    if environments and all(each == environments[0] for each in environments):
+        os.environ.update(environments[0])
 
 
 def _hold_ready(config: pytest.Config, stack: ExitStack) -> tuple[list[DeviceHandle], list[str]]:

@@ -25,6 +25,8 @@ ROUTED = """
     @pytest.mark.needs_features("shaderStorageImageArrayDynamicIndexing")
     def test_indexing(device):
         assert device.run("hostname").stdout.strip() == device.name == "swiftshader-1"
+        if "PYTEST_XDIST_WORKER" in os.environ:
+            assert os.environ["VK_DRIVER_FILES"].endswith("swiftshader.json")
 
     @pytest.mark.needs_shaders("int8.spv")
     @pytest.mark.needs_features("shaderStorageImageArrayDynamicIndexing")
