@@ -52,6 +52,9 @@ def local_farm(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> 
         for device in enter(agent.following(source, home)).devices():
             if device.health.state is not State.READY:
                 say(f"{device.name} is {device.health.state}: {device.health.reason}")
+            elif device.facts and not device.facts.profile:
+                remedy = f"`testrack doctor --device {device.name}` shows why"
+                say(f"{device.name} gives no Vulkan report; {remedy}.")
         enter(reconciler.running())
         for uplink in (builder.uplink, agent.uplink):
             enter(uplink.connected())
