@@ -125,7 +125,8 @@ def names_memory_kill(line: str, pid: int, program: str) -> bool:
 
 
 def failure_to_start(output: bytes, also_missing: Callable[[], Iterable[str]] = tuple) -> Diagnosis | None:
-    if _WRONG_ARCHITECTURE.search(output):
+    # A refusal is the last thing said. Earlier, the same words are a test's own, about some errno.
+    if _WRONG_ARCHITECTURE.search(output.rstrip().rpartition(b"\n")[2]):
         sentence = "The program, or a library that it needs, is built for another architecture."
         return Diagnosis(Cause.WRONG_ARCHITECTURE, sentence)
     if found := _MISSING_LIBRARY.search(output):

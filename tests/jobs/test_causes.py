@@ -54,6 +54,10 @@ def test_ordinary_talk_of_errors_is_no_cause(status):
     assert diagnose(status, output) is None
 
 
+def test_a_test_that_prints_an_errno_and_goes_on_is_not_for_another_architecture():
+    assert diagnose(1, b"open: Exec format error [8]\n1 test failed\n") is None
+
+
 def test_a_symbol_that_a_program_only_probes_for_is_no_cause():
     assert diagnose(1, b'dlopen failed: cannot locate symbol "f" referenced by "libopt.so"...\n') is None
 
