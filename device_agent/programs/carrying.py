@@ -1,7 +1,8 @@
 """`testrack setup --export` and `--from`: programs and drivers in one file, for a host with no network.
 
 The file is a zip of plain files, without links. Beside its label it has a folder for each name, with bin/,
-lib/ and, for a driver, a manifest. Those under conda/ find their own libraries; those under system/ do not.
+lib/ and, for a driver or a layer, a manifest.
+Those under conda/ find their own libraries; those under system/ do not.
 """
 
 import platform
@@ -13,8 +14,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from device_agent.programs import conda, drivers, folders, linking, locate, obstacles, providing, publishing
-from device_agent.programs.catalog import CATALOG, PROGRAMS
+from device_agent.programs import (
+    conda,
+    drivers,
+    folders,
+    linking,
+    locate,
+    obstacles,
+    providing,
+    publishing,
+    validation,
+)
+from device_agent.programs.catalog import CATALOG, PROGRAMS, VALIDATION
 from device_agent.programs.downloading import Downloads, Say
 from device_agent.programs.publishing import PREFIX_MANIFESTS
 from jobs.errors import InputError, ToolError
@@ -25,8 +36,10 @@ _FORMAT = 1
 _LABEL = "testrack.json"
 _MAX_BYTES = 4 * 10**9
 _MAX_LABEL_BYTES = 10**4
+_MANIFESTS = (PREFIX_MANIFESTS, validation.MANIFESTS)
+_FOLDERS = "|".join(map(re.escape, ("bin", "lib", *_MANIFESTS)))
 _MEMBER = re.compile(
-    rf"(conda|system)/({'|'.join(CATALOG)})/(bin|lib|{re.escape(PREFIX_MANIFESTS)})/\w[\w.+-]{{0,200}}",
+    rf"(conda|system)/({'|'.join(CATALOG)})/({_FOLDERS})/\w[\w.+-]{{0,200}}",
     re.ASCII,
 )
 # Every host has these, and another host's would break its programs.
@@ -98,6 +111,13 @@ def _members(name: str, downloads: Downloads) -> Iterator[tuple[str, Path]]:
     if name in PROGRAMS:
         main = prefix / "bin" / name if prefix else locate.binary(name)
         yield f"{folder}/bin/{name}", main
+    elif name == VALIDATION:
+        layer = validation.read(prefix / validation.MANIFESTS, search) if prefix else validation.find()
+        assert layer
+        main, manifest = layer.library, downloads.folder / validation.MANIFEST
+        manifest.write_text(layer.manifest(Path(validation.LIBRARY)))
+        yield f"{folder}/lib/{validation.LIBRARY}", main
+        yield f"{folder}/{validation.MANIFESTS}/{manifest.name}", manifest
     else:
         driver = (
             drivers.read_all([prefix / PREFIX_MANIFESTS], search)[name] if prefix else drivers.driver(name)
@@ -162,17 +182,16 @@ def _require_fitting(file: Path, label: _Label, members: list[zipfile.ZipInfo]) 
 def _as_root(name: str, carried: Path) -> Path:
     """Laid out as Debian's packages are. Tests load from there too, so the host's own libraries stay."""
     tree = carried.with_suffix(".root")
-    places = {"bin": "usr/bin", "lib": folders.ROOT_LIBRARIES[0], PREFIX_MANIFESTS: f"usr/{PREFIX_MANIFESTS}"}
+    places = {"bin": "usr/bin", "lib": folders.ROOT_LIBRARIES[0]} | {
+        each: f"usr/{each}" for each in _MANIFESTS
+    }
     driver = drivers.read_all([carried / PREFIX_MANIFESTS], [carried / "lib"]).get(name)
+    library = validation.LIBRARY if name == VALIDATION else driver and driver.library.name
     for source, target in places.items():
         (tree / target).mkdir(parents=True)
         for file in sorted((carried / source).glob("*")):
-            if (
-                source != "lib"
-                or (driver and file.name == driver.library.name)
-                or not linking.find(file.name)
-            ):
+            if source != "lib" or file.name == library or not linking.find(file.name):
                 file.rename(tree / target / file.name)
-    main = tree / places["lib"] / driver.library.name if driver else tree / places["bin"] / name
+    main = tree / places["lib"] / library if library else tree / places["bin"] / name
     publishing.require_loadable(main, tree / places["lib"])  # Before it replaces a file that works.
     return tree

@@ -25,7 +25,9 @@ DRIVERS = {
     "swiftshader": Packages(debian="chromium-common"),
     "lavapipe": Packages(debian="mesa-vulkan-drivers", conda="mesa-lavapipe"),
 }
-CATALOG = PROGRAMS | DRIVERS
+VALIDATION = "validation"
+LAYERS = {VALIDATION: Packages(debian="vulkan-validationlayers", conda="vulkan-validation-layers")}
+CATALOG = PROGRAMS | DRIVERS | LAYERS
 
 FOR_EVERY_RUN = ("redis-server", "vulkaninfo")
 """With one driver, these are enough for a run on virtual devices."""

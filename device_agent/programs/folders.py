@@ -42,6 +42,11 @@ def manifests() -> Path:
     return cache() / "icd.d"
 
 
+def layers() -> Path:
+    """Likewise for the validation layer."""
+    return cache() / "layer.d"
+
+
 def indexes() -> Path:
     """Lists of packages, kept from one fetch to the next."""
     return cache() / "indexes"

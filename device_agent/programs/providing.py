@@ -4,8 +4,18 @@ import os
 import shutil
 from collections.abc import Iterable, Sequence
 
-from device_agent.programs import apt, conda, drivers, folders, linking, locate, obstacles, publishing
-from device_agent.programs.catalog import CATALOG, DRIVERS, FOR_EVERY_RUN, PROGRAMS
+from device_agent.programs import (
+    apt,
+    conda,
+    drivers,
+    folders,
+    linking,
+    locate,
+    obstacles,
+    publishing,
+    validation,
+)
+from device_agent.programs.catalog import CATALOG, DRIVERS, FOR_EVERY_RUN, PROGRAMS, VALIDATION
 from device_agent.programs.downloading import Downloads, Say
 from jobs.errors import ToolError
 
@@ -13,7 +23,13 @@ from jobs.errors import ToolError
 def missing(*names: str) -> list[str]:
     """Those that are neither on the system nor in the cache. A hardware driver cannot be provided."""
     known = [name for name in dict.fromkeys(names) if name in CATALOG]
-    return [name for name in known if not (locate.find(name) if name in PROGRAMS else drivers.find(name))]
+    return [name for name in known if not _is_there(name)]
+
+
+def _is_there(name: str) -> bool:
+    if name == VALIDATION:
+        return validation.find() is not None
+    return bool(locate.find(name) if name in PROGRAMS else drivers.find(name))
 
 
 def provide(*names: str, say: Say) -> None:
@@ -65,6 +81,10 @@ def fault(name: str) -> str | None:
         file = drivers.driver(name).library
         if not file.is_relative_to(folders.cache().resolve()):
             return None  # Ours would not be used in its place.
+    elif name == VALIDATION:
+        layer = validation.find()
+        assert layer
+        file = layer.library
     elif name in _stale_launchers():
         return f"{folders.launcher(name)} starts a program that is no longer there"
     else:

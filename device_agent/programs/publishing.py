@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from device_agent.programs import drivers, folders, linking, locate, obstacles
-from device_agent.programs.catalog import PROGRAMS
+from device_agent.programs import drivers, folders, linking, locate, obstacles, validation
+from device_agent.programs.catalog import PROGRAMS, VALIDATION
 from device_agent.programs.downloading import Downloads, Say
 from jobs.errors import ToolError
 from jobs.files import write_whole
@@ -62,8 +62,8 @@ def merge_into_root(tree: Path) -> None:
 def from_root(name: str) -> None:
     """Offer what is in the root. Raises ToolError if it cannot be loaded on this host."""
     shutil.rmtree(folders.prefixes() / name, ignore_errors=True)
-    places = [folders.root() / folder for folder in drivers.MANIFEST_FOLDERS]
-    _publish(name, places, folders.root_libraries())
+    places = [f"usr/{validation.MANIFESTS}"] if name == VALIDATION else drivers.MANIFEST_FOLDERS
+    _publish(name, [folders.root() / place for place in places], folders.root_libraries())
 
 
 def from_prefix(name: str, prefix: Path) -> None:
@@ -75,7 +75,8 @@ def from_prefix(name: str, prefix: Path) -> None:
     shutil.rmtree(place, ignore_errors=True)
     place.parent.mkdir(exist_ok=True)
     prefix.rename(place)
-    _publish(name, [place / PREFIX_MANIFESTS], [place / "lib"])
+    manifests = validation.MANIFESTS if name == VALIDATION else PREFIX_MANIFESTS
+    _publish(name, [place / manifests], [place / "lib"])
 
 
 def write_launcher(name: str, binary: Path) -> None:
@@ -92,6 +93,12 @@ def _publish(name: str, manifests: list[Path], libraries: list[Path]) -> None:
             raise ToolError(f"it is not in its package, or {folders.cache()} is mounted noexec")
         require_loadable(binary)
         write_launcher(name, binary)
+    elif name == VALIDATION:
+        if not (layer := validation.read(manifests[0], libraries)):
+            raise ToolError("it is not in its package")
+        require_loadable(layer.library)
+        relative = Path("..", layer.library.relative_to(folders.cache().resolve()))
+        write_whole(folders.layers() / validation.MANIFEST, layer.manifest(relative), 0o644)
     else:
         if not (driver := drivers.read_all(manifests, libraries).get(name)):
             raise ToolError("it is not in its package")

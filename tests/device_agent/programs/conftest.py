@@ -14,8 +14,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import rattler
 
-from device_agent.programs import drivers, linking, obstacles
-from device_agent.programs.catalog import CATALOG, PROGRAMS
+from device_agent.programs import drivers, linking, obstacles, validation
+from device_agent.programs.catalog import CATALOG, PROGRAMS, VALIDATION
 
 APT_GET = """#!/bin/sh
 mirror=${0%/*}
@@ -27,6 +27,7 @@ case "$*" in
     *) [ ! -e "$mirror/no-$last" ] || exit 100; cp "$mirror/all.deb" . ;;
 esac
 """
+LAYER_MANIFEST = json.dumps({"layer": {"library_path": validation.LIBRARY}})
 CONTROL = "Package: all\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: all\n"
 PLACEHOLDER = "/opt/where-the-package-was-built"
 
@@ -109,6 +110,8 @@ def deb(tmp_path_factory, library):
     write(package / "usr/lib/chromium/swiftshader.so", "SwiftShader Device")
     libraries = package / f"usr/lib/{platform.machine()}-linux-gnu"
     write(libraries / "lvp.so", "")
+    write(libraries / validation.LIBRARY, "")
+    write(package / "usr" / validation.MANIFESTS / validation.MANIFEST, LAYER_MANIFEST)
     (libraries / "libloader.so.1").write_bytes(library)
     subprocess.run(["dpkg-deb", "--nocheck", "-b", package, package.with_suffix(".deb")], check=True)
     return package.with_suffix(".deb")
@@ -148,6 +151,10 @@ def channel(tmp_path_factory, library):
     files["lavapipe"] = {
         "lib/lvp.so": "",
         "share/vulkan/icd.d/lvp_icd.json": manifest(f"{PLACEHOLDER}/lib/lvp.so"),
+    }
+    files[VALIDATION] = {
+        f"lib/{validation.LIBRARY}": "",
+        f"{validation.MANIFESTS}/{validation.MANIFEST}": LAYER_MANIFEST,
     }
     (folder / "noarch").mkdir()
     packages = {}

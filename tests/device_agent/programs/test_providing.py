@@ -24,7 +24,7 @@ def test_what_debian_gives_runs_with_its_libraries(debian):
     assert output_of("adbd").startswith(f"debian: two words {locate.library_folders()[0]}")
     assert drivers.driver("lavapipe").library == locate.library_folders()[0] / "lvp.so"
     assert drivers.driver("swiftshader").library == folders.root() / "usr/lib/chromium/swiftshader.so"
-    assert sorted(os.listdir(locate.cache())) == ["bin", "icd.d", "lock", "root"]  # noqa: PTH208
+    assert sorted(os.listdir(locate.cache())) == ["bin", "icd.d", "layer.d", "lock", "root"]  # noqa: PTH208
 
 
 def test_commands_at_once_or_again_fetch_only_what_they_name_and_only_once(debian):
