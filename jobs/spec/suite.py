@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from jobs.spec.checks import MetricOrPattern, OutputRules
 from jobs.spec.section import Location, Section, refuse
@@ -23,9 +23,13 @@ _NeededShaders = Annotated[
 
 
 def _as_patterns(value: object) -> object:
-    if isinstance(value, bool):
-        return ["*"] if value else []
-    return value if isinstance(value, list | tuple) else [value]
+    """A job file's `true` arrives as text."""
+    if isinstance(value, list | tuple):
+        return value
+    try:
+        return ["*"] if TypeAdapter(bool).validate_python(value) else []
+    except ValidationError:
+        return [value]
 
 
 _GpuTests = Annotated[

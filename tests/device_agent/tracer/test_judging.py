@@ -10,6 +10,7 @@ from device_agent.tracer.trace import Module, Trace
 from jobs.blobs import BlobStore
 from jobs.bundle import Bundle, File
 from jobs.outcomes import Cause, Outcome
+from jobs.spec.kinds import read_suite
 from jobs.vulkan.profile import Profile
 from jobs.wire.events import Attempt
 from tests.jobs.vulkan.shaders import compiled, int8
@@ -84,3 +85,10 @@ def test_uses_gpu_is_met_only_by_work_that_was_seen(names, trace, seen, complain
 
 def test_uses_gpu_leaves_a_skip_alone(names):
     assert requiring_work(traced(names(), Outcome.SKIPPED), ["*"]).outcome is Outcome.SKIPPED
+
+
+@pytest.mark.parametrize(
+    ("typed", "patterns"), [("true", ("*",)), ("No", ()), ("A.*", ("A.*",)), (["true"], ("true",))]
+)
+def test_uses_gpu_is_read_as_it_is_typed_in_a_job_file(typed, patterns):
+    assert read_suite({"gtest": "t", "uses_gpu": typed}).uses_gpu == patterns
