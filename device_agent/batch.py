@@ -10,6 +10,7 @@ from device_agent.execution.frameworks import FrameworkRunner
 from device_agent.execution.reruns import Reruns
 from device_agent.execution.runner import Events, Runner, Target
 from device_agent.plugin.suite import PytestRunner
+from device_agent.tracer.judging import requiring_work
 from jobs.errors import StoppedError
 from jobs.harnesses.output import with_problems
 from jobs.outcomes import Cause, Outcome
@@ -85,7 +86,8 @@ class _Batch:
                 if isinstance(event, Trouble):
                     yield event
                     continue
-                yield self._compared_with_first(event) if self._work.identical else event
+                attempt = requiring_work(event, self._work.tracing.uses_gpu)
+                yield self._compared_with_first(attempt) if self._work.identical else attempt
                 if event.cause is Cause.DEVICE_LOST and event.outcome.is_failure:
                     self._target.check()
 

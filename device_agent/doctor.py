@@ -6,9 +6,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from device_agent.programs import drivers, linking, locate, obstacles, providing
-from device_agent.programs.catalog import FOR_EVERY_RUN, FOR_THE_SANDBOX, PROGRAMS
+from device_agent.programs import drivers, linking, locate, obstacles, providing, validation
+from device_agent.programs.catalog import FOR_EVERY_RUN, FOR_THE_SANDBOX, PROGRAMS, VALIDATION
 from device_agent.programs.drivers import Driver
+from device_agent.tracer.building import TracerError, built_for_host
 from device_agent.virtual.image import host_environment
 from device_agent.virtual.sandbox import require_sandbox
 from jobs.errors import InputError, ToolError
@@ -39,6 +40,8 @@ def checks() -> list[Check]:
     found = [*programs.values(), *software, sandbox]
     return [
         *found,
+        _validation_layer(),
+        _tracer(),
         *(_build_tool(name, package) for name, package in _BUILD_TOOL_PACKAGES.items()),
         _ndk(),
         _transport(found),
@@ -98,6 +101,22 @@ def _runtime_warning(driver: Driver) -> str:
     if file and runtime and (lacking := linking.lacking(file, locate.library_folders(), loaded=runtime)):
         return f"\n  {runtime} lacks {', '.join(lacking)} for it, so link tests with -static-libstdc++."
     return ""
+
+
+def _validation_layer() -> Check:
+    if not (layer := validation.find()):
+        return Check(name=VALIDATION, ok=False, detail=obstacles.explain([VALIDATION]), required=False)
+    broken = _broken(VALIDATION, providing.fault(VALIDATION))
+    return Check(name=VALIDATION, ok=not broken, detail=broken or str(layer.library), required=False)
+
+
+def _tracer() -> Check:
+    try:
+        return Check(name="tracer", ok=True, detail=str(built_for_host()), required=False)
+    except TracerError as error:
+        return Check(
+            name="tracer", ok=False, detail=f"GPU use will be unobserved, since {error}.", required=False
+        )
 
 
 def _sandbox(lacking: list[str]) -> Check:

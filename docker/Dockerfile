@@ -35,7 +35,7 @@ CMD ["host"]
 FROM host AS agent
 USER root
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends binutils \
+    && apt-get install -y --no-install-recommends binutils gcc libc6-dev \
     && rm -rf /var/lib/apt/lists/* \
     && install -d -o testrack /home/testrack/.android
 USER testrack

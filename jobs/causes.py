@@ -64,12 +64,14 @@ def diagnose(
     output: bytes,
     *,
     memory_kill: bool | None = False,
+    device_lost: bool | None = None,
     also_missing: Callable[[], Iterable[str]] = tuple,
 ) -> Diagnosis | None:
     """`status` is None if the process lives on. At status 0, only a sanitizer's report counts.
 
     `memory_kill` says that a system log blames the kill on memory: see `names_memory_kill`. It is None
     where the kernel's log cannot be read.
+    `device_lost` is None where only the output can tell.
     `also_missing` gives the libraries that the linker did not get to.
     """
     if report := sanitizer_report(output):
@@ -78,7 +80,7 @@ def diagnose(
         return None
     if status == KILLED_STATUS and memory_kill:
         return Diagnosis(Cause.OUT_OF_MEMORY, "Out of memory: the system killed the process.")
-    if is_device_lost(output):
+    if is_device_lost(output) if device_lost is None else device_lost:
         return Diagnosis(Cause.DEVICE_LOST, "The Vulkan device was lost (VK_ERROR_DEVICE_LOST).")
     if status == KILLED_STATUS:
         closed = "perhaps for memory: the device does not let its kernel's log be read"

@@ -15,6 +15,14 @@ suites:
       Int8Test.*: out/shaders/linear_int8.spv
       ImageArrayTest.*: out/shaders/texture_stack.spv
     require: VulkanComputeAPITest.texture_tensor_ubo_metadata_budget_test
+    uses_gpu:  # The other tests check what the engine refuses, or only fill a buffer.
+      - "*OperatorTest.*"
+      - SoftmaxTest.*
+      - NetworkTest.*
+      - Int8Test.*
+      - ImageArrayTest.*
+      - VulkanComputeAPITest.dispatch_*
+      - VulkanComputeAPITest.texture_*
     timeout: 60s
 
   passes:
@@ -27,6 +35,7 @@ suites:
     command: out/bin/run_classification
     files: [data/digits.bin, data/digits_test.bin]
     shaders: out/shaders
+    uses_gpu: true
     output: {require: "Test_result: PASS"}
     metrics:
       latency_ms: 'latency_ms: ([0-9.]+)'

@@ -5,4 +5,5 @@ suites:
     build: linux
     pytest: tests/on_device
     files: [data/digits.bin, data/digits_test.bin]
+    uses_gpu: true
     timeout: 2m

@@ -75,7 +75,7 @@ class Bench:
         run = WholeRun(program, Launcher(self.target(files), program, invocation))
         process = run.execute()
         ending = (Outcome.PASSED, "") if process.status == 0 else failure(process, b"", PROGRAM_TIMEOUT_S)
-        return run.launcher.explain(run.collect(process, *ending), process, ended_it=True)
+        return run.conclude(run.collect(process, *ending), process)
 
     def require_ended(self, *pids: int) -> None:
         """Survivors are killed."""

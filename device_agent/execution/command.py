@@ -46,6 +46,9 @@ class WholeRun:
             attempt, Observed(self.scanner, process.pid, process.started, is_alone=True)
         )
 
+    def conclude(self, attempt: Attempt, process: Process) -> Attempt:
+        return self.launcher.conclude(attempt, process, process.watch.trace(), ended_it=True)
+
 
 class CommandRunner:
     def __init__(self, target: Target, work: SuiteWork, commands: Commands) -> None:
@@ -62,7 +65,12 @@ class CommandRunner:
             junit = [command.cases.junit] if command.cases and command.cases.junit else []
             checked = (*(check.output for check in command.compare), *junit)
             launcher = Launcher(
-                self._target, command.program, command.invocation, cases=command.cases, checked_files=checked
+                self._target,
+                command.program,
+                command.invocation,
+                self._target.tracer(self._work),
+                cases=command.cases,
+                checked_files=checked,
             )
             run = WholeRun(test, launcher)
             try:
@@ -83,7 +91,7 @@ class CommandRunner:
             has_failed_cases = attempt.cause is Cause.FAILED_CASES
             if process.status == _SOME_CASE_FAILED_STATUS != command.skip_status and not has_failed_cases:
                 attempt = with_problems(attempt, [with_evidence(exit_status(process), run.log.value())])
-        attempt = run.launcher.explain(attempt, process, ended_it=True)
+        attempt = run.conclude(attempt, process)
         return [*cases[:CASE_LIMIT], _with_absent_metrics(command, attempt, cases)]
 
     def _check_files(

@@ -30,7 +30,7 @@ class CTestRunner:
     def __init__(self, target: Target, work: SuiteWork, programs: CTestPrograms) -> None:
         self._target, self._filter = target, work.filter
         self._listing, self._listed = _read(target.blobs, target.bundle.files[programs.listing].sha256)
-        self._commands = CTestCommands(target, programs.invocation, self._listing)
+        self._commands = CTestCommands(target, programs.invocation, self._listing, target.tracer(work))
         self._adopt(fetch_catalog(target.blobs, work.catalog))
 
     def _adopt(self, catalog: Catalog) -> None:

@@ -10,6 +10,7 @@ from device_agent.execution.command import WholeRun, failure
 from device_agent.execution.launcher import Launcher
 from device_agent.execution.process import Process
 from device_agent.execution.runner import Events, Target, cut_off
+from device_agent.tracer.tracer import Tracer
 from jobs.causes import failure_to_start
 from jobs.ctest.listing import ROOT, CTest, Listing
 from jobs.ctest.rules import environment_of, outcome_of
@@ -26,7 +27,8 @@ _FIRST_LINE_BYTES = 256
 
 
 class CTestCommands:
-    def __init__(self, target: Target, invocation: Invocation, listing: Listing) -> None:
+    def __init__(self, target: Target, invocation: Invocation, listing: Listing, tracer: Tracer) -> None:
+        self._tracer = tracer
         self._target, self._invocation, self._listing = target, invocation, listing
         self._inherited = cache(self._ask_for_variable)
         self._on_the_device = cache(self._ask_for_program)
@@ -57,14 +59,14 @@ class CTestCommands:
             # A test that is judged by its output may be about a sanitizer's report.
             "allows_sanitizer": test.will_fail or bool(test.pass_expressions),
         }
-        return Launcher(self._target, program, self._invocation.model_copy(update=own))
+        return Launcher(self._target, program, self._invocation.model_copy(update=own), self._tracer)
 
     def run(self, name: str, test: CTest) -> Events:
         run, searched = WholeRun(name, self.launcher(test)), CappedLog(SEARCHED_LIMIT_BYTES)
         try:
             process = run.execute(searched.write)
             attempt = run.collect(process, *self._ending(run, test, process, searched))
-            attempt = run.launcher.explain(attempt, process, ended_it=True)
+            attempt = run.conclude(attempt, process)
         except DisconnectedError as error:
             yield cut_off(name, error, run.log.value())
             raise

@@ -10,6 +10,8 @@ from device_agent.execution.linking import missing_libraries
 from device_agent.execution.logcat import is_android
 from device_agent.execution.runner import Target
 from device_agent.execution.symbols import symbolize
+from device_agent.tracer.judging import has_lost_device
+from device_agent.tracer.trace import Trace
 from jobs.causes import KILLED_STATUS, diagnose, names_memory_kill, signal_name
 from jobs.harnesses.backtraces import crash_entry, frames
 from jobs.wire.events import Attempt
@@ -27,7 +29,13 @@ _MEMORY_LINES = f"grep -iE 'out of memory|lowmemorykiller|lmkd|^{_CLOSED}$'"
 
 
 def explain(
-    target: Target, attempt: Attempt, *, status: int | None, pid: int | None, program: str
+    target: Target,
+    attempt: Attempt,
+    *,
+    status: int | None,
+    pid: int | None,
+    program: str,
+    trace: Trace | None = None,
 ) -> Attempt:
     """Give a failed attempt its cause. `status` is None if the process lived on, or timed out."""
     memory_kill: bool | None = False
@@ -44,7 +52,11 @@ def explain(
     lines += [f"  in {place}" for place in own[:FRAMES_IN_MESSAGE]]
     # The test failed, so a status of 0 does not clear it of what it printed.
     also_missing = partial(missing_libraries, target, program)
-    if diagnosis := diagnose(status or None, attempt.log, memory_kill=memory_kill, also_missing=also_missing):
+    is_lost = has_lost_device(trace, attempt.log) if trace else None
+    diagnosis = diagnose(
+        status or None, attempt.log, memory_kill=memory_kill, device_lost=is_lost, also_missing=also_missing
+    )
+    if diagnosis:
         cause = diagnosis.cause or cause
         lines = [diagnosis.sentence, *(line for line in lines if line != diagnosis.sentence)]
     attempt = with_section(attempt, "backtrace", "".join(f"{place}\n" for place in places).encode())

@@ -23,7 +23,10 @@ class FrameworkRunner:
     def __init__(self, target: Target, work: SuiteWork, programs: FrameworkPrograms) -> None:
         self._target, self._work = target, work
         self._loops = {
-            path: Loop(FRAMEWORKS[programs.framework], Launcher(target, f"./{path}", programs.invocation))
+            path: Loop(
+                FRAMEWORKS[programs.framework],
+                Launcher(target, f"./{path}", programs.invocation, target.tracer(work)),
+            )
             for path in programs.paths
         }
 

@@ -10,6 +10,9 @@ from device_agent.execution.logcat import Logcat, is_android
 from device_agent.execution.outputs import Outputs
 from device_agent.execution.process import Process, start
 from device_agent.execution.runner import Target
+from device_agent.tracer.kit import Kit
+from device_agent.tracer.trace import Trace
+from device_agent.tracer.tracer import Tracer
 from jobs.frameworks.framework import Settings
 from jobs.harnesses.output import OutputScanner
 from jobs.outcomes import Outcome
@@ -24,6 +27,7 @@ class Launcher:
         target: Target,
         program: str,
         invocation: Invocation,
+        tracer: Tracer | None = None,
         *,
         cases: Cases | None = None,
         checked_files: tuple[str, ...] = (),
@@ -32,7 +36,7 @@ class Launcher:
         self.target, self.program, self.invocation = target, program, invocation
         self.settings = Settings(invocation.args, invocation.env)
         self.outputs = Outputs(target, invocation.pull, checked_files)
-        self._cases = cases
+        self._tracer, self._cases = tracer, cases
         self._collectors: list[Collector] = [Logcat(target, invocation.output), self.outputs]
 
     @property
@@ -43,14 +47,30 @@ class Launcher:
     def scanner(self) -> OutputScanner:
         return OutputScanner(self.invocation, self._cases, has_logcat=is_android(self.target))
 
-    def start(self, settings: Settings, timeout_s: float) -> AbstractContextManager[Process]:
-        require_layers(self.target, self.invocation.env)
+    @property
+    def needs_traces(self) -> bool:
+        """A test that cannot be watched may fail for it."""
+        return self._tracer is not None and self._tracer.decides_outcomes
+
+    def start(
+        self, settings: Settings, timeout_s: float, *, is_traced: bool = True
+    ) -> AbstractContextManager[Process]:
+        kit = self._tracer.kit if self._tracer else Kit()
+        require_layers(self.target, self.invocation.env, kit)
         env: Mapping[str, str] = {}
         for collector in self._collectors:
             env = {**env, **collector.prepare()}
         argv, env = [self.program, *settings.args], {**env, **settings.env}
         folder, unset = self.invocation.folder, self.invocation.unset
-        return start(self.target, argv, env, timeout_s=timeout_s, folder=folder, unset=unset)
+        return start(
+            self.target,
+            argv,
+            env,
+            timeout_s=timeout_s,
+            folder=folder,
+            unset=unset,
+            kit=kit if is_traced else Kit(),
+        )
 
     def collect(self, attempt: Attempt, observed: Observed) -> Attempt:
         """For a test that has just ended: its output is judged, and each collector has its say."""
@@ -60,16 +80,28 @@ class Launcher:
             attempt = collector.collect(attempt, observed)
         return attempt
 
-    def explain(self, attempt: Attempt, process: Process, *, ended_it: bool) -> Attempt:
-        """Give a failure its cause. `ended_it` says that the process ended in this test."""
+    def conclude(self, attempt: Attempt, process: Process, trace: Trace | None, *, ended_it: bool) -> Attempt:
+        """The last step, once all else is judged. `ended_it` says that the process ended in this test."""
+        return self._explain(self.traced(attempt, trace), process, trace, ended_it=ended_it)
+
+    def traced(self, attempt: Attempt, trace: Trace | None) -> Attempt:
+        """It asks nothing of the device."""
+        return self._tracer.judged(attempt, trace) if self._tracer and trace else attempt
+
+    def troubles_in(self, outside: Trace) -> list[Trouble]:
+        return self._tracer.troubles(outside) if self._tracer else []
+
+    def _explain(self, attempt: Attempt, process: Process, trace: Trace | None, *, ended_it: bool) -> Attempt:
         if not attempt.outcome.is_failure:
             return attempt
         process.require_room()
         status = process.status if ended_it else None
-        return explain(self.target, attempt, status=status, pid=process.pid, program=self.program)
+        return explain(
+            self.target, attempt, status=status, pid=process.pid, program=self.program, trace=trace
+        )
 
     def trouble(self, message: str, log: bytes, process: Process) -> Trouble:
         """For a process that ended badly outside any test."""
         crash = Attempt(test="", outcome=Outcome.CRASHED, message=message, log=log)
-        crash = self.explain(crash, process, ended_it=True)
+        crash = self._explain(crash, process, process.watch.trace(), ended_it=True)
         return Trouble(blame="suite", message=crash.message, log=crash.log)

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from device_agent.execution.process import start
 from device_agent.execution.runner import Target, UnfitError
+from device_agent.tracer.kit import Kit
 from device_agent.transport import Transport
 from jobs.spec.patterns import matches
 
@@ -21,15 +22,17 @@ class _Setting:
     link: Transport
     folder: str
     env: tuple[tuple[str, str], ...]
+    layers: tuple[str, ...]
     target: Target = field(compare=False)
+    kit: Kit = field(compare=False)
 
 
-def require_layers(target: Target, env: Mapping[str, str]) -> None:
+def require_layers(target: Target, env: Mapping[str, str], kit: Kit) -> None:
     """Raises unless the device's loader takes every layer that `env` asks for."""
     asked = f"{env.get('VK_INSTANCE_LAYERS', '')}:{env.get('VK_LOADER_LAYERS_ENABLE', '')}"
     if not (wanted := re.findall(r"[^:,;\s~]+", asked.replace("~all~", ""))):
         return
-    loaded = _loaded(_Setting(target.link, target.folder, tuple(env.items()), target))
+    loaded = _loaded(_Setting(target.link, target.folder, tuple(env.items()), kit.layers, target, kit))
     if lacking := [layer for layer in wanted if not any(matches(name, layer.lower()) for name in loaded)]:
         remedy = "push it with `files`, and name its folder in VK_LAYER_PATH"
         if target.facts.api is not None:
@@ -40,6 +43,8 @@ def require_layers(target: Target, env: Mapping[str, str]) -> None:
 @lru_cache(maxsize=256)
 def _loaded(setting: _Setting) -> list[str]:
     env = {**dict(setting.env), "VK_LOADER_DEBUG": "layer"}
-    with start(setting.target, ["vulkaninfo", "--summary"], env, timeout_s=_PROBE_TIMEOUT_S) as process:
+    with start(
+        setting.target, ["vulkaninfo", "--summary"], env, timeout_s=_PROBE_TIMEOUT_S, kit=setting.kit
+    ) as process:
         output = b"".join(process.output()).decode(errors="replace")
     return [name.lower() for name in _INSERTED.findall(output)]

@@ -10,11 +10,12 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 
 from device_agent.errors import DisconnectedError
+from device_agent.execution.attribution import is_blurred, outside_of, trace_of
 from device_agent.execution.collector import Observed
 from device_agent.execution.launcher import Launcher
 from device_agent.execution.process import Process
 from device_agent.execution.runner import Events, cut_off
-from jobs.causes import is_device_lost
+from device_agent.tracer.judging import has_lost_device
 from jobs.frameworks.framework import Answer, Case, Framework, Selection, Settings
 from jobs.frameworks.printed_lists import UnsteadyListError
 from jobs.harnesses.transcript import Stretch, Transcript
@@ -49,7 +50,7 @@ class Loop:
         def ask(settings: Settings) -> Answer:
             if not asked or not asked[-1][0].timed_out:
                 log = CappedLog(_LISTING_LIMIT_BYTES)
-                with self._launcher.start(settings, self._outside_timeout_s) as process:
+                with self._launcher.start(settings, self._outside_timeout_s, is_traced=False) as process:
                     for data in process.output():
                         log.write(data)
                 asked.append((process, log.value()))
@@ -83,23 +84,29 @@ class Loop:
     def _run_process(self, selection: Selection, tests: Tests) -> Events:
         """At least one test gets an attempt, unless there is an order to yield."""
         transcript = self._transcript(selection, tests)
+        process = None
         try:
             with self._start(selection, self._timeout_s) as process:
                 is_whole = yield from self._follow(process, transcript)
         except DisconnectedError as error:
-            yield from self._cut_off(transcript, error)
+            yield from self._cut_off(transcript, process, error)
             raise
         if is_whole:
             transcript.close(process.report, process.status)
         else:
             transcript.abandon()
+        transcript.troubles += self._launcher.troubles_in(outside_of(transcript, process.watch))
         try:
             if is_whole:
                 yield from self._conclude(transcript, process)
             else:
                 yield from self._release(transcript, process)
         except DisconnectedError:
-            yield from (each.attempt() for each in transcript.held if each.has_failed)
+            yield from (
+                self._traced(each.attempt(), each, transcript, process)
+                for each in transcript.held
+                if each.has_failed
+            )
             yield from transcript.troubles
             raise
         yield from transcript.troubles
@@ -114,9 +121,11 @@ class Loop:
     def _read(self, process: Process, transcript: Transcript, timeout_s: float) -> Iterator[None]:
         """Yields after each piece of output, and now and then without one."""
         most_steps = _STEPS_PER_TEST * len(transcript.tests) + _SPARE_STEPS
+        process.watch.turn_to(0, is_test=False)
         for data in process.output():
             steps = transcript.steps
             transcript.feed(data)
+            process.watch.turn_to(transcript.steps, is_test=transcript.open is not None)
             if steps < transcript.steps <= most_steps:
                 process.allow(timeout_s if transcript.open else self._outside_timeout_s)
             yield
@@ -126,7 +135,7 @@ class Loop:
         ended = 0
         for _ in self._read(process, transcript, self._timeout_s):
             news, ended = transcript.ended[ended:], len(transcript.ended)
-            lost = next((each for each in news if each.has_failed and is_device_lost(each.log.value())), None)
+            lost = next((each for each in news if _lost_its_device(each, transcript, process)), None)
             if lost:  # What follows in this process has no device.
                 transcript.forget_after(lost)
             # If a test ended just as its time ran out, the kill meets the next, which is not to blame.
@@ -138,11 +147,13 @@ class Loop:
                     yield self._judged(stretch.attempt(), stretch, transcript, process)
         return True
 
-    def _cut_off(self, transcript: Transcript, error: DisconnectedError) -> Events:
+    def _cut_off(self, transcript: Transcript, process: Process | None, error: DisconnectedError) -> Events:
         transcript.abandon()
         for stretch in transcript.held:
-            if stretch.has_failed or not self._launcher.needs_own_process:
-                yield stretch.scanner.judge(stretch.attempt())
+            if process and (stretch.has_failed or not self._launcher.needs_own_process):
+                yield self._traced(stretch.scanner.judge(stretch.attempt()), stretch, transcript, process)
+        if process:
+            yield from self._launcher.troubles_in(outside_of(transcript, process.watch))
         if transcript.open and transcript.open.test is not None:
             yield cut_off(transcript.open.test, error, transcript.open.log.value())
         elif len(transcript.tests) == 1 and not transcript.ended:  # Its marker can go down with the device.
@@ -167,6 +178,10 @@ class Loop:
         is_alone = len(transcript.tests) == 1
         if self._launcher.invocation.reads_output and not is_alone:
             transcript.give_back([each for each in transcript.held if not (each.is_whole or each.has_failed)])
+        if self._launcher.needs_traces and not is_alone:
+            transcript.give_back(
+                [each for each in transcript.held if is_blurred(each, transcript) and not each.has_failed]
+            )
         yield from self._release(transcript, process)
         yield from self._at_exit(transcript, process, is_explained=process.status in statuses)
         if is_alone:
@@ -280,11 +295,24 @@ class Loop:
             stretch.scanner, process.pid, stretch.started, is_alone=len(transcript.tests) == 1
         )
         attempt = self._launcher.collect(attempt, observed)
-        return self._launcher.explain(attempt, process, ended_it=stretch is transcript.open)
+        trace = trace_of(stretch, transcript, process.watch)
+        return self._launcher.conclude(attempt, process, trace, ended_it=stretch is transcript.open)
+
+    def _traced(
+        self, attempt: Attempt, stretch: Stretch, transcript: Transcript, process: Process
+    ) -> Attempt:
+        return self._launcher.traced(attempt, trace_of(stretch, transcript, process.watch))
 
     def _ending(self, process: Process, place: str, log: bytes) -> Trouble:
         how = "timed out" if process.timed_out else f"ended with status {process.status}"
         return self._launcher.trouble(with_evidence(f"The program {how} {place}.", log), log, process)
+
+
+def _lost_its_device(stretch: Stretch, transcript: Transcript, process: Process) -> bool:
+    if not (stretch.has_failed or process.watch.has_lost_a_device):
+        return False
+    trace = trace_of(stretch, transcript, process.watch)
+    return trace is not None and has_lost_device(trace, stretch.log.value() if stretch.has_failed else b"")
 
 
 def _not_run(tests: Iterable[str], message: str) -> Iterator[Attempt]:

@@ -19,6 +19,21 @@ CLOSE_TIMEOUT_S = 5
 _LONGEST_TICK_S = 1
 """More time than this between two looks at the clock was a pause of our own, such as Ctrl-Z."""
 _NO_KIT = Kit()
+_BUILT_INS = (
+    "[",
+    "cat",
+    "echo",
+    "false",
+    "kill",
+    "print",
+    "printf",
+    "pwd",
+    "realpath",
+    "sleep",
+    "test",
+    "true",
+)
+"""mksh runs these itself, so no witness can speak for them."""
 
 
 @contextmanager
@@ -39,6 +54,8 @@ def start(
     program = posixpath.normpath(posixpath.join(target.folder, argv[0]))
     path = posixpath.relpath(program, target.folder)
     watch, env = kit.enter(env, OUTPUT_PIPE, path if kit.witness and _is_foreign(target, path) else "")
+    if kit.witness and argv[0] in _BUILT_INS:
+        watch.take([b"witness\t0"])
     folders = target.bundle.library_folders(path)
     pushed = (posixpath.join(target.folder, each) for each in folders)
     launch = Launch(

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from device_agent.errors import DisconnectedError
 from device_agent.health.settings import DeviceSettings
+from device_agent.tracer.tracer import Tracer
 from device_agent.transport import Transport
 from jobs.blobs import BlobStore
 from jobs.bundle import Bundle
@@ -14,7 +15,7 @@ from jobs.devices import Facts
 from jobs.errors import TestrackError
 from jobs.outcomes import Cause, Outcome
 from jobs.wire.events import Attempt, Listed, Trouble
-from jobs.wire.work import Order
+from jobs.wire.work import Order, SuiteWork, Tracing
 
 Events = Generator[Attempt | Trouble, None, None]
 
@@ -41,6 +42,19 @@ class Target:
     """Raises if the device is no longer fit for tests."""
     restore: Callable[[], None] = lambda: None
     """Puts back the suite's files that tests have changed."""
+    _tracers: dict[Tracing, Tracer] = field(default_factory=dict, init=False)
+
+    def tracer(self, work: SuiteWork) -> Tracer:
+        """It lasts from batch to batch, with what it has found out."""
+        fresh = Tracer(
+            link=self.link,
+            facts=self.facts,
+            folder=self.folder,
+            bundle=self.bundle,
+            blobs=self.blobs,
+            work=work,
+        )
+        return self._tracers.setdefault(work.tracing, fresh)
 
     def may_continue(self) -> bool:
         """Whether another test may start."""

@@ -16,6 +16,7 @@ from device_agent.execution.command import failure
 from device_agent.execution.evidence import explain
 from device_agent.execution.outputs import PULL_LIMIT_BYTES
 from device_agent.execution.process import start
+from device_agent.plugin.relay import Relay
 from device_agent.plugin.workspace import Workspace
 from device_agent.transport import MAX_OUTPUT_BYTES
 from jobs.build.tree import real_files
@@ -44,6 +45,7 @@ class Device:
         self._workspace = workspace
         self._downloads = downloads
         self._timeout_s = timeout_s
+        self._relay = Relay(workspace.handle.trace_channel)
         with self._noting_loss():
             workspace.clear_outputs()
 
@@ -96,14 +98,23 @@ class Device:
         print(f"{self.name}$ {shlex.join(argv)}", flush=True)
         with self._noting_loss():
             target = self._workspace.target()
-            with start(target, argv, variables, timeout_s=timeout_s) as process:
+            with (
+                start(
+                    target, argv, variables, timeout_s=timeout_s, kit=self._workspace.handle.kit
+                ) as process,
+                self._relay.following(process.watch),
+            ):
                 output = _echoed(process.output())
         if process.status is not None and not (check and process.status):
             return CompletedProcess(argv, process.status, output.decode(errors="replace"))
         log = output[-LOG_LIMIT_BYTES:]
         outcome, message = failure(process, log, timeout_s)
         attempt = Attempt(test=argv[0], outcome=outcome, message=message, log=log)
-        explained = explain(target, attempt, status=process.status, pid=process.pid, program=argv[0])
+        trace = process.watch.trace()
+        with self._relay.own_processes():
+            explained = explain(
+                target, attempt, status=process.status, pid=process.pid, program=argv[0], trace=trace
+            )
         print(explained.log.removeprefix(attempt.log).decode(errors="replace"), end="")
         raise ProgramError(explained)
 
@@ -124,7 +135,8 @@ class Device:
     @contextmanager
     def _noting_loss(self) -> Iterator[None]:
         try:
-            yield
+            with self._relay.own_processes():
+                yield
         except DisconnectedError as error:
             self._workspace.loss = error
             raise

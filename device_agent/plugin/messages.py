@@ -5,6 +5,7 @@ import signal
 from device_agent.adb.link import Link
 from device_agent.direct.link import DirectLink
 from device_agent.health.settings import DeviceSettings
+from device_agent.tracer.kit import Kit
 from device_agent.transport import Transport
 from jobs.bundle import Bundle
 from jobs.devices import Facts
@@ -31,6 +32,9 @@ class DeviceHandle(Record):
     """The files that are deployed there already, and lie in pytest's working directory too."""
     neighbours: frozenset[str] = frozenset()
     """Further paths that may be there and must stay, for the other suites of a job."""
+    kit: Kit = Kit()
+    trace_channel: str = ""
+    """Where the agent listens for the tracer's records."""
 
 
 class Opening(Record):

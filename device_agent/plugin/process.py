@@ -7,11 +7,14 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import FileIO
 from pathlib import Path
 
 from device_agent.execution.process import ORDER_POLL_S
 from device_agent.execution.runner import Target
 from device_agent.plugin.messages import DUMP_AND_DIE
+from device_agent.tracer.kit import Kit, is_foreign
+from device_agent.tracer.watch import Watch
 from jobs.clock import awake
 from jobs.errors import StoppedError
 from jobs.log import CappedLog
@@ -27,23 +30,32 @@ _EXIT_POLL_S = 0.01
 
 
 @contextmanager
-def start_pytest(target: Target, programs: PytestPrograms) -> Iterator["PytestProcess"]:
+def start_pytest(target: Target, programs: PytestPrograms, kit: Kit) -> Iterator["PytestProcess"]:
     """Leaving the block kills pytest and its children, and removes their files."""
     ours, theirs = socket.socketpair()
-    with scratch_folder() as scratch, ours, theirs:
+    with scratch_folder() as scratch, ours, theirs, _named_pipe(scratch / "trace") as records:
         folder = _lay_out(target, scratch)
+        env = _environment(scratch) | dict(target.link.driver_environment) | programs.invocation.env
+        watch, env = kit.enter(env, records.name, sys.executable if is_foreign(Path(sys.executable)) else "")
+        watch.turn_to(0, is_test=False)
         argv = [sys.executable, "-P", "-u", "-X", "utf8", "-m", "pytest", "-p", "testrack", "-q"]
         argv += [f"./{programs.path}", *programs.invocation.args, "--rootdir=.", "--capture=no", "--color=no"]
         with tethered(
             [*argv, f"--testrack-job={theirs.fileno()}"],
             cwd=folder,
-            env=_environment(scratch) | dict(target.link.driver_environment) | programs.invocation.env,
+            env=env,
             pass_fds=[theirs.fileno()],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         ) as process:
             theirs.close()
-            yield PytestProcess(target, process, ours)
+            yield PytestProcess(target, process, ours, records, watch)
+
+
+def _named_pipe(path: Path) -> FileIO:
+    """Held open for writing too, or it would end with each record."""
+    os.mkfifo(path)
+    return FileIO(str(path), "r+")
 
 
 def _lay_out(target: Target, scratch: Path) -> Path:
@@ -71,8 +83,17 @@ def _environment(scratch: Path) -> dict[str, str]:
 class PytestProcess:
     """pytest waits after each answer, so all that it printed since the last one belongs to this one."""
 
-    def __init__(self, target: Target, process: subprocess.Popen[bytes], line: socket.socket) -> None:
+    def __init__(
+        self,
+        target: Target,
+        process: subprocess.Popen[bytes],
+        line: socket.socket,
+        records: FileIO,
+        watch: Watch,
+    ) -> None:
         assert process.stdout
+        self.watch = watch
+        self.trace_channel = f"{watch.sieve.mark}:{records.name}"
         self._target = target
         self._process = process
         self._line = line
@@ -82,6 +103,7 @@ class PytestProcess:
         self._sinks: dict[int, Sink] = {
             process.stdout.fileno(): lambda data: self._log.write(data),
             line.fileno(): lambda data: self._answer.extend(data),
+            records.fileno(): lambda data: [*watch.sift(data)],
         }
         self.timed_out = False
         line.settimeout(_SEND_TIMEOUT_S)
@@ -125,5 +147,5 @@ class PytestProcess:
                 raise StoppedError
             if awake() >= deadline:
                 return False
-            pump(self._sinks, ORDER_POLL_S if self._sinks else _EXIT_POLL_S)
+            pump(self._sinks, ORDER_POLL_S if len(self._sinks) > 1 else _EXIT_POLL_S)
         return True

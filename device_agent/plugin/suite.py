@@ -10,6 +10,7 @@ from device_agent.execution.runner import Events, Target, cut_off
 from device_agent.health.recovery import sweep
 from device_agent.plugin.messages import DeviceHandle, Opening, Turn, sendable
 from device_agent.plugin.process import PytestProcess, start_pytest
+from device_agent.tracer.kit import Kit
 from jobs.causes import signal_name
 from jobs.log import with_evidence
 from jobs.outcomes import Cause, Outcome
@@ -32,7 +33,8 @@ class PytestRunner:
         self._programs, self._filter = programs, work.filter
         self._timeout_s = programs.invocation.timeout_s
         self._outside_timeout_s = max(self._timeout_s, MIN_OUTSIDE_TIMEOUT_S)
-        handle = DeviceHandle(
+        self._tracer = target.tracer(work)
+        self._handle = DeviceHandle(
             name=target.name,
             link=sendable(target.link),
             facts=target.facts,
@@ -41,12 +43,11 @@ class PytestRunner:
             bundle=target.bundle,
             neighbours=frozenset(target.blobs.bundle(work.payload.bundle).files),
         )
-        self._opening = Opening(handle=handle, timeout_s=self._timeout_s)
 
     def list_tests(self) -> Listed | Trouble:
         started = time.monotonic()
-        with start_pytest(self._target, self._programs) as process:
-            listed = self._collect(process)
+        with start_pytest(self._target, self._programs, Kit()) as process:
+            listed = self._collect(process, Kit())
         if isinstance(listed, Trouble):
             return listed
         tests = tuple(test for test in listed.tests if passes_filter(test, self._filter))
@@ -55,37 +56,47 @@ class PytestRunner:
     def run(self, tests: Sequence[str]) -> Events:
         unattempted = deque(tests)
         while unattempted and self._target.may_continue():
-            with start_pytest(self._target, self._programs) as process:
-                listed = self._collect(process)
+            with start_pytest(self._target, self._programs, self._tracer.host_kit) as process:
+                listed = self._collect(process, self._tracer.kit)
                 if isinstance(listed, Trouble):
                     yield listed
                     for test in unattempted:
                         yield Attempt(test=test, outcome=Outcome.NOT_RUN, message=listed.message)
                     return
                 yield from self._take_turns(process, unattempted)
+                yield from self._tracer.troubles(process.watch.outside())
 
-    def _collect(self, process: PytestProcess) -> Listed | Trouble:
-        if answer := process.ask(self._opening, self._outside_timeout_s):
+    def _collect(self, process: PytestProcess, kit: Kit) -> Listed | Trouble:
+        handle = self._handle.model_copy(update={"kit": kit, "trace_channel": process.trace_channel})
+        if answer := process.ask(Opening(handle=handle, timeout_s=self._timeout_s), self._outside_timeout_s):
+            process.watch.forget_children()  # Imports start some, to find libraries. Fixtures come later.
             return Listed.model_validate_json(answer)
         return self._trouble(process, f"while collecting {self._programs.path}")
 
     def _take_turns(self, process: PytestProcess, unattempted: deque[str]) -> Iterator[Attempt | Trouble]:
         """Strikes off the tests that get an attempt."""
         fine = {0, _STATUS_NO_TESTS}
+        step = 0
         while unattempted and self._target.may_continue():
-            test = unattempted.popleft()
+            test, step = unattempted.popleft(), step + 1
+            process.watch.turn_to(step, is_test=True)
             started = time.monotonic()
             turn = Turn(test=test, following=unattempted[0] if unattempted else None)
             answer = process.ask(turn, self._timeout_s)
             attempt = Attempt.model_validate_json(answer) if answer else self._interrupted(test, process)
             duration_s = time.monotonic() - started
             attempt = attempt.model_copy(update={"log": process.log, "duration_s": duration_s})
+            if attempt.outcome.is_failure:
+                fine.add(_STATUS_TESTS_FAILED)
+            trace = process.watch.trace(range(step, step + 1))
+            attempt = self._tracer.judged(attempt, trace)
             if not answer or attempt.cause in _CUT_OFF:
                 yield from self._after_a_break(attempt)
                 return
-            if attempt.outcome.is_failure:
-                fine.add(_STATUS_TESTS_FAILED)
             yield attempt
+            if trace.is_device_lost:  # Later tests of this process might share it.
+                break
+        process.watch.turn_to(step + 1, is_test=False)
         process.finish(self._outside_timeout_s)
         if process.status not in fine:
             yield self._trouble(process, "after its tests")

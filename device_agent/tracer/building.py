@@ -1,4 +1,4 @@
-"""Compiling the native tracer, which ships as source."""
+"""Compiling the native tracer, once for each host, into the user's cache."""
 
 import hashlib
 import json
@@ -6,8 +6,7 @@ import os
 import platform
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Callable
 from pathlib import Path
 
 import platformdirs
@@ -15,12 +14,7 @@ from filelock import FileLock
 
 from jobs.errors import TestrackError
 from jobs.processes import tethered
-
-SOURCES = Path(__file__).with_name("native")
-_CORE = ("channel.c", "commands.c", "devices.c", "hooks.c", "objects.c", "sha256.c", "shaders.c")
-LAYER = (*_CORE, "layer.c", "validation.c")
-STAND_IN = (*_CORE, "stand_in.c")
-WITNESS = ("channel.c", "children.c", "witness.c")
+from jobs.vulkan.tracer import LAYER, WITNESS, command, source_digest, stand_in_commands
 
 LAYER_FILE = "tracer.so"
 WITNESS_FILE = "libasan.so/../witness.so"
@@ -29,9 +23,6 @@ MANIFESTS = "vulkan/implicit_layer.d"
 
 _COMPILERS = ("cc", "gcc", "clang", "c++", "g++", "clang++")
 _TIMEOUT_S = 120
-# Without `now`, the first call of a function needs more stack than a death test has. `nodelete` keeps the
-# state, which a leak check must be able to reach, when the loader closes its layers.
-_FLAGS = ("-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-D_GNU_SOURCE", "-Wl,-z,now,-z,nodelete,-z,defs")
 _MANIFEST = {
     "name": "VK_LAYER_TESTRACK_tracer",
     "type": "GLOBAL",
@@ -51,24 +42,19 @@ class TracerError(TestrackError):
     """Why tests cannot be traced, and what to do about it. It completes a sentence."""
 
 
-def command(compiler: Sequence[str], sources: Sequence[str], library: Path, *flags: str) -> list[str]:
-    language = ("-x", "c++", "-fno-exceptions") if compiler[0].endswith("++") else ()
-    # The witness's own loops must not become calls, which sanitizers intercept.
-    loops = ("-fno-builtin",) if sources == WITNESS else ()
-    files = (str(SOURCES / name) for name in sources)
-    linking = ("-x", "none", "-o", str(library), "-Wl,--as-needed", "-ldl", "-pthread")
-    return [*compiler, *_FLAGS, *loops, *language, *files, *linking, *flags]
-
-
-@cache
-def source_digest() -> str:
-    files = [Path(__file__), *sorted(SOURCES.glob("*.[ch]"))]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-
-
 def built_for_host() -> Path:
     """The folder with the layer, its manifest and the witness."""
-    return cached_folder([source_digest(), platform.machine(), platform.libc_ver()], _build)
+    return cached_folder([source_digest(), _MANIFEST, platform.machine(), platform.libc_ver()], _build)
+
+
+def stand_in_built(clang: Path, abi: str) -> Path:
+    """The folder with the stand-in for Android."""
+
+    def fill(folder: Path) -> None:
+        for argv in stand_in_commands(clang, abi, folder):
+            _run(argv)
+
+    return cached_folder([source_digest(), clang, abi], fill)
 
 
 def cached_folder(key: object, fill: Callable[[Path], None]) -> Path:
@@ -101,9 +87,8 @@ def write_manifest(folder: Path, layer: dict[str, object]) -> None:
 
 def build_with(compiler: str, folder: Path, *flags: str) -> None:
     (folder / WITNESS_FILE.partition("/")[0]).mkdir(exist_ok=True)
-    compiling = partial(command, [compiler])
-    _run(compiling(LAYER, folder / LAYER_FILE, *flags))
-    _run(compiling(WITNESS, folder / WITNESS_FILE, *flags))
+    _run(command(compiler, LAYER, folder / LAYER_FILE, *flags))
+    _run(command(compiler, WITNESS, folder / WITNESS_FILE, *flags))
     write_manifest(folder, dict(_MANIFEST))
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from shlex import quote
+from shlex import join, quote
 from typing import NamedTuple
 
 from device_agent.errors import TransferError
@@ -66,7 +66,7 @@ def mirror(link: Transport, source: Path, name: str, libraries: Sequence[str], s
     if trial.ready == (ready := f"{source.name} {trial.boot}") and not trial.complaint:
         return trial
     paths = {posixpath.join(folder, path.relative_to(source)): path for path in source.rglob("*")}
-    folders = " ".join(quote(place) for place, path in paths.items() if path.is_dir())
+    folders = join([folder, *(place for place, path in paths.items() if path.is_dir())])
     files = [Upload(place, partial(_content, path)) for place, path in paths.items() if not path.is_dir()]
     try:
         link.run(f"rm -rf {quote(folder)}; mkdir -p {folders}")

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from device_agent.tracer.naming import ModuleNames
 from device_agent.tracer.trace import Module, Trace
+from jobs.causes import is_device_lost
 from jobs.harnesses.output import with_problems
 from jobs.outcomes import Cause, Outcome
 from jobs.spec.patterns import matches
@@ -27,13 +28,25 @@ def with_trace(attempt: Attempt, trace: Trace, names: ModuleNames, profile: Prof
     attempt = attempt.model_copy(update={"gpu_use": use})
     if trace.is_device_lost and attempt.outcome.is_failure:
         attempt = attempt.model_copy(update={"cause": Cause.DEVICE_LOST})
-    if profile and (others := sorted(trace.submissions.keys() - {profile.gpu})):
-        problem = f"It submitted work to {' and '.join(others)}, and this device's GPU is {profile.gpu}."
-        attempt = _failed(attempt, Cause.OTHER_GPU, [problem])
-    errors = [*dict.fromkeys(trace.validation_errors)]
-    if more := errors[_MOST_VALIDATION_ERRORS:]:
-        errors[_MOST_VALIDATION_ERRORS:] = [f"There are {len(more)} more validation errors."]
-    return _failed(attempt, Cause.VALIDATION, errors)
+    attempt = _failed(attempt, Cause.OTHER_GPU, _work_elsewhere(trace, profile))
+    return _failed(attempt, Cause.VALIDATION, _invalid_uses(trace))
+
+
+def has_lost_device(trace: Trace, log: bytes) -> bool:
+    """The log is evidence only where the calls may have been missed."""
+    return trace.is_device_lost or bool(trace.unobserved and is_device_lost(log))
+
+
+def offences(trace: Trace, profile: Profile | None) -> list[str]:
+    return [*_work_elsewhere(trace, profile), *_invalid_uses(trace)]
+
+
+def with_unvalidated(attempt: Attempt) -> Attempt:
+    """Apply `validation` to a test that the layer cannot vouch for."""
+    use = attempt.gpu_use
+    if attempt.outcome is not Outcome.PASSED or not use or use.seen is not Seen.UNOBSERVED:
+        return attempt
+    return _failed(attempt, Cause.VALIDATION, [f"`validation` could not be applied: {use.reason}."])
 
 
 def requiring_work(attempt: Attempt, patterns: Iterable[str]) -> Attempt:
@@ -45,6 +58,20 @@ def requiring_work(attempt: Attempt, patterns: Iterable[str]) -> Attempt:
         return attempt
     why = _WITHOUT_WORK.get(use.seen, f"it could not be watched: {use.reason}")
     return _failed(attempt, Cause.NO_GPU_WORK, [f"`uses_gpu` asks for GPU work, but {why}."])
+
+
+def _work_elsewhere(trace: Trace, profile: Profile | None) -> list[str]:
+    if not (profile and (others := sorted(trace.submissions.keys() - {profile.gpu}))):
+        return []
+    return [f"It submitted work to {' and '.join(others)}, and this device's GPU is {profile.gpu}."]
+
+
+def _invalid_uses(trace: Trace) -> list[str]:
+    """Every VUID is named, since an expectation may be about any of them."""
+    errors = [*dict.fromkeys(trace.validation_errors)]
+    lines = [f"Validation error {error}" for error in errors[:_MOST_VALIDATION_ERRORS]]
+    more = dict.fromkeys(error.partition(": ")[0] for error in errors[_MOST_VALIDATION_ERRORS:])
+    return [*lines, f"More validation errors: {', '.join(more)}."] if more else lines
 
 
 def _failed(attempt: Attempt, cause: Cause, problems: list[str]) -> Attempt:

@@ -16,8 +16,6 @@ _SILENT_WITNESS = "the tracer's witness did not start; the program must be linke
 
 
 class Kit(Record):
-    """With no folder, nothing is traced."""
-
     unobserved: str = _SILENT_WITNESS
     """What holds for a program in which neither the witness nor the stand-in speaks."""
     layers: tuple[str, ...] = ()
@@ -28,10 +26,14 @@ class Kit(Record):
     inherited: dict[str, str] = {}
     """The device's own values."""
 
+    @property
+    def is_on(self) -> bool:
+        return bool(self.layers or self.libraries)
+
     def enter(self, env: Mapping[str, str], pipe: str, foreign: str = "") -> tuple[Watch, dict[str, str]]:
         """For one program: its watch, and `env` with the tracer. A `foreign` one cannot load the witness."""
         watch = Watch(doubt("foreign", foreign) if foreign and self.witness else self.unobserved)
-        if not (self.layers or self.libraries):
+        if not self.is_on:
             return watch, dict(env)
         given = self.inherited | dict(env)
         lists = {}

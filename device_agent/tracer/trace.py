@@ -31,4 +31,6 @@ class Trace:
     peak_memory_bytes: int = 0
     is_device_lost: bool = False
     validation_errors: list[str] = field(default_factory=list)
-    """The layer's messages, each with its VUID."""
+    """The layer's messages, each after its VUID and a colon."""
+    lacks_validation: bool = False
+    """It made an instance without the validation layer, which was asked for."""

@@ -3,7 +3,7 @@
 import re
 import sys
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
@@ -23,6 +23,8 @@ _DOUBTS = {
     "exhausted": "the tracer ran out of memory",
     "doubt": "{}",
 }
+_CALLS = ("use", "submit", "more", "invalid", "lost", "unvalidated")
+_OF_CHILDREN = ("escaped", "foreign")
 _NO_EVIDENCE = "no evidence"
 _OLD_PREAMBLE = re.compile(r"^.*?\| MessageID = \w+ \| ")
 _ERROR_CHARS = 600
@@ -63,11 +65,14 @@ class Watch:
     def __init__(self, unobserved: str) -> None:
         """`unobserved` holds until the witness or the stand-in says that it is there."""
         self.sieve = Sieve()
-        self.lacks_validation = False
+        self.has_lost_a_device = False
+        self.listener: Callable[[bytes], object] = len
+        """Gets each record of a Vulkan call."""
         self._steps = [_Step(-1, is_test=True, doubts={_NO_EVIDENCE: _Doubt(unobserved, is_lasting=True)})]
         """Only those with records."""
         self._number, self._is_test = 0, True
         self._first_process = ""
+        self._own_launches = 0
 
     def turn_to(self, number: int, *, is_test: bool) -> None:
         self._number, self._is_test = number, is_test
@@ -86,8 +91,13 @@ class Watch:
         for record in records:
             kind, *fields = record.decode(errors="replace").split("\t")
             try:
-                self._take(self._steps[-1], kind, fields)
-            except (ValueError, LookupError):
+                if kind in _CALLS:
+                    _take_call(self._steps[-1].trace, kind, fields)
+                    self.has_lost_a_device |= kind == "lost"
+                    self.listener(record)
+                else:
+                    self._take_evidence(self._steps[-1], kind, *fields[:2])
+            except (ValueError, LookupError, TypeError):
                 self._steps[-1].doubts[kind] = _Doubt("a record of the tracer was damaged", is_lasting=False)
 
     def trace(self, steps: range = ALL_STEPS, *, is_last: bool = False) -> Trace:
@@ -108,42 +118,49 @@ class Watch:
             [each for each in self._steps if not (each.is_test or any(each.number in span for span in spans))]
         )
 
-    def _take(self, step: _Step, kind: str, fields: list[str]) -> None:
-        trace = step.trace
-        if kind in ("use", "submit"):
-            gpu = fields[0]
-            trace.called.add(gpu)
-            trace.peak_memory_bytes = max(trace.peak_memory_bytes, int(fields[1]))
-            if kind == "submit":
-                trace.submissions[gpu] += 1
-                trace.dispatches += int(fields[2])
-                trace.draws += int(fields[3])
-                trace.last_submitted = _count_modules(trace, fields[4:]) or trace.last_submitted
-        elif kind == "more":
-            trace.last_submitted = tuple(
-                dict.fromkeys((*trace.last_submitted, *_count_modules(trace, fields)))
-            )
-        elif kind == "invalid":
-            _note_error(trace, *fields)
-        elif kind == "lost":
-            trace.is_device_lost = True
-        elif kind == "unvalidated":
-            self.lacks_validation = True
-        else:
-            self._take_evidence(step, kind, *fields[:2])
+    def conclusions(self) -> list[bytes]:
+        """The records that, after those of the calls, give another watch all that this one knows."""
+        trace = self.trace()
+        records = ["instance\t0"] if trace.has_instance else []
+        records += [f"doubt\t0\t{trace.unobserved}"] if trace.unobserved else []
+        return [record.encode() for record in records]
 
-    def _take_evidence(self, step: _Step, kind: str, process: str, subject: str) -> None:
+    def forget_children(self) -> None:
+        """Those that were started so far serve no test."""
+        for kind in _OF_CHILDREN:
+            self._steps[-1].doubts.pop(kind, None)
+
+    def _take_evidence(self, step: _Step, kind: str, process: str, subject: str = "") -> None:
         if kind in ("witness", "stand-in"):
             self._first_process = self._first_process or process
             step.doubts.pop(_NO_EVIDENCE, None)
         elif kind == "instance":
             step.trace.has_instance = True
             step.doubts.pop(process, None)
-        else:
+        elif kind == "own":
+            self._own_launches += int(process)
+        elif not (self._own_launches and kind in _OF_CHILDREN):
             # A child that a test starts is taken to end with it. One that a set-up starts may serve them all.
             is_own_driver = kind == "driver" and process == self._first_process
             key = process if kind == "driver" else kind
             step.doubts.setdefault(key, _Doubt(doubt(kind, subject), is_own_driver or not step.is_test))
+
+
+def _take_call(trace: Trace, kind: str, fields: list[str]) -> None:
+    if kind in ("use", "submit"):
+        trace.called.add(fields[0])
+        trace.peak_memory_bytes = max(trace.peak_memory_bytes, int(fields[1]))
+    if kind == "submit":
+        trace.submissions[fields[0]] += 1
+        trace.dispatches += int(fields[2])
+        trace.draws += int(fields[3])
+        trace.last_submitted = _count_modules(trace, fields[4:]) or trace.last_submitted
+    elif kind == "more":
+        trace.last_submitted = tuple(dict.fromkeys((*trace.last_submitted, *_count_modules(trace, fields))))
+    elif kind == "invalid":
+        _note_error(trace, *fields)
+    trace.is_device_lost |= kind == "lost"
+    trace.lacks_validation |= kind == "unvalidated"
 
 
 def _count_modules(trace: Trace, fields: list[str]) -> tuple[Module, ...]:
@@ -174,6 +191,7 @@ def _summed(steps: Sequence[_Step]) -> Trace:
         total.last_submitted = trace.last_submitted or total.last_submitted
         total.peak_memory_bytes = max(total.peak_memory_bytes, trace.peak_memory_bytes)
         total.is_device_lost |= trace.is_device_lost
+        total.lacks_validation |= trace.lacks_validation
         total.validation_errors += trace.validation_errors
         reasons = (each.reason for each in step.doubts.values() if step is steps[-1] or not each.is_lasting)
         total.unobserved = total.unobserved or next(reasons, "")

@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from device_agent.programs import drivers, locate
+from device_agent.programs import drivers, linking, locate
 from device_agent.programs.drivers import Driver
 from device_agent.virtual.sandbox import SHELL_ID, mounts
 
@@ -63,6 +63,7 @@ def make_image(driver: Driver, folder: Path, overlay: Path | None) -> Image:
         files += map(Path, _GPU_DATA)
         nodes = [node for pattern in _GPU_NODES for node in Path("/dev").glob(pattern)]
     environment["LD_LIBRARY_PATH"] = os.pathsep.join(map(str, libraries))
+    loader = linking.find(linking.LOADER, libraries)
     return Image(
         driver=driver.name,
         path=path,
@@ -72,6 +73,7 @@ def make_image(driver: Driver, folder: Path, overlay: Path | None) -> Image:
             *mounts("--ro-bind-try", [*libraries, *files]),
             *mounts("--dev-bind", nodes),
             *("--ro-bind", str(folder / "bin"), "/bin", "--symlink", "/bin", "/system/bin"),
+            *(("--symlink", str(loader), "/system/lib64/libvulkan.so") if loader else ()),
             *("--ro-bind", str(folder / "passwd"), "/etc/passwd"),
             *("--ro-bind", str(folder / "group"), "/etc/group"),
         ],

@@ -49,7 +49,7 @@ class LibraryFinder:
         assert linkage
         if is_for_android(linkage):
             for pattern in _IN_AN_NDK:
-                for ndk in (*_ndk_that_built(Path(program)), *self._ndks):
+                for ndk in (*ndk_that_built(Path(program)), *self._ndks):
                     yield from (
                         f"{folder}/{name}"
                         for folder in sorted(ndk.glob(f"toolchains/llvm/prebuilt/*/{pattern}"))
@@ -81,7 +81,7 @@ class LibraryFinder:
         return found
 
 
-def _ndk_that_built(program: Path) -> list[Path]:
+def ndk_that_built(program: Path) -> list[Path]:
     cache = read_cache(top_of_build(program.parent))
     named = [cache[name] for name in ("CMAKE_ANDROID_NDK", "ANDROID_NDK") if cache.get(name)]
     ndk, is_in_one, _ = cache.get("CMAKE_TOOLCHAIN_FILE", "").partition("/build/cmake/android")

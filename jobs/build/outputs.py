@@ -10,6 +10,7 @@ from jobs.build.errors import BuildError
 from jobs.build.gathering import Gathered, gather
 from jobs.build.origins import Origins
 from jobs.build.shell import kill_strays
+from jobs.build.stand_in import stand_ins
 from jobs.build.steps import Steps
 from jobs.errors import InputError
 
@@ -30,7 +31,10 @@ def collect(steps: Steps, trees: Sequence[BuildTree]) -> Gathered:
         raise BuildError(f"an output cannot be used: {error}") from error
     configurations = {tree.folder: tree.configuration for tree in trees if tree.configuration}
     try:
-        return gather(files, origins, wants, Tools(steps.shell, configurations))
+        gathered = gather(files, origins, wants, Tools(steps.shell, configurations))
+        if wants.stand_in:
+            gathered.files.update(stand_ins(steps, [gathered.files[name] for name in gathered.binaries]))
+        return gathered
     except InputError as error:
         built = ", ".join(str(origins.name_of(tree.folder)) for tree in trees)
         raise BuildError(f"{error}\nCMake built in {built}." if built else str(error)) from error

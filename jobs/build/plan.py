@@ -29,6 +29,7 @@ from jobs.build.stages import Stage, expand, names_read, plain_stage, with_prese
 from jobs.bundle import Bundle
 from jobs.log import CappedLog
 from jobs.spec.job import Build, CMakeStage
+from jobs.vulkan.tracer import source_digest
 from jobs.wire.wants import Wants
 
 _KEYED = (
@@ -60,7 +61,8 @@ class Plan:
     wants: Wants = field(default_factory=Wants)
 
     def key(self, source: str, trust: str) -> str:
-        return _digest([self.setup, self.wants.digest(), source, trust])
+        tracer = [source_digest()] if self.wants.stand_in else []
+        return _digest([self.setup, self.wants.digest(), source, trust, *tracer])
 
 
 def make_plan(build: Build, source: Bundle, blobs: BlobStore, root: Path, shell: Shell) -> Plan:

@@ -110,6 +110,8 @@ class XmlParser(ABC):
             return
         data = self._held + data
         hold = max(data.rfind(b"\n") + 1, len(data) - _HOLD_BYTES)
+        if data.endswith(b"</TestCase>"):  # Catch2 3 ends the line only when it has more to say.
+            hold = len(data)
         self._held = data[hold:]
         yield from self._read(data[:hold])
 

@@ -1,8 +1,9 @@
 """What one process of a framework's program has done so far: its tests, and the stretches outside them."""
 
+import sys
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from jobs.frameworks.framework import Account, Case, Ended, Entered, Event, Fault, Muddled, Parser, Started
@@ -28,6 +29,8 @@ class Stretch:
     ended: float = 0
     is_whole: bool = True
     """The test's start was seen, so this is its own output and all of it."""
+    steps: range | None = None
+    """The transcript's steps that the test took, if its start was seen. Without its end, they have none."""
 
     @property
     def has_failed(self) -> bool:
@@ -70,6 +73,8 @@ class Transcript:
         self.account: Account | None = None
         self.is_muddled = False
         """The tests' own output may have passed for the framework's."""
+        self.was_muddled = False
+        """That holds of the markers even where a report has settled the results."""
         self.went_silent = False
         """The program got to its end, but its output stopped in a test, which may have redirected it."""
         self.troubles: list[Trouble] = []
@@ -86,6 +91,11 @@ class Transcript:
     @property
     def outside_log(self) -> bytes:
         return self._outside.log.value()
+
+    @property
+    def stretches(self) -> Collection[Stretch]:
+        """Of the tests that were asked for."""
+        return self._stretches.values()
 
     def feed(self, data: bytes) -> None:
         self._take(self._parser.feed(data))
@@ -182,7 +192,7 @@ class Transcript:
                 case Fault():
                     self.troubles.append(Trouble(blame="suite", message=event.message, log=event.log))
                 case Muddled():
-                    self.is_muddled = True
+                    self.is_muddled = self.was_muddled = True
                 case Account():
                     self.is_muddled &= event.is_from_output
                     self.account = event
@@ -197,12 +207,14 @@ class Transcript:
     def _start(self, name: str) -> None:
         self._move(Entered(f"in {name}"))
         self.open = self.last = self._stretch(self._tests.get((name, self._starts[name])), name)
+        self.open.steps = self.open.steps or range(self.steps, sys.maxsize)
         self._starts[name] += 1
 
     def _stretch(self, test: str | None, name: str) -> Stretch:
         stretch = Stretch(self._new_scanner())
         if self._is_one_stretch and test is not None:  # All that the process printed is its only test's.
             stretch, self._outside = self._outside, stretch
+            stretch.steps = range(sys.maxsize)
         stretch.test, stretch.name = test, name
         if test is not None:
             self._stretches[test] = stretch
@@ -210,7 +222,8 @@ class Transcript:
 
     def _end(self, result: Ended) -> None:
         stretch = self.last
-        assert stretch
+        assert stretch and stretch.steps
+        stretch.steps = range(stretch.steps.start, self.steps + 1)
         if not self.open:  # The first result was the test's own imitation.
             stretch.write(self.outside_log)
             self._outside = Stretch(self._new_scanner())

@@ -29,6 +29,8 @@ class Wants(Record):
     """Files, folders and globs, to be taken where they exist."""
     ctest: tuple[CTestQuery, ...] = ()
     library_path: tuple[str, ...] = ()
+    stand_in: bool = False
+    """The tracer's libvulkan.so, if the programs are for Android."""
 
     @classmethod
     def of(cls, suites: Iterable[Suite]) -> Self:
@@ -42,6 +44,7 @@ class Wants(Record):
             library_path=tuple(
                 dict.fromkeys(posixpath.normpath(each) for each in folders if not leaves_root(each))
             ),
+            stand_in=any(suite.asks_for_tracing for suite in suites),
         )
 
     def outside_of(self, folders: Collection[str]) -> Self:

@@ -7,7 +7,7 @@ from jobs.wire.events import BuildFailed, Built, CheckedOut, Declined
 from jobs.wire.wants import Wants
 from jobs.wire.work import TRUSTED, BuildWork, CheckoutWork
 from orchestrator.messages.runs import Blame, BuildState
-from orchestrator.runs.problems import note, with_last_incident
+from orchestrator.runs.problems import note
 from orchestrator.scheduling.eligibility import fits
 from orchestrator.scheduling.passes import takers
 from orchestrator.store import roster
@@ -31,6 +31,8 @@ def request(db: Transaction, run: Run, name: str) -> Build:
     assert run.snapshot
     job = run.submission.job
     wants = Wants.of(suite for suite in job.suites.values() if name in suite.build).outside_of(job.inputs)
+    if (job.builds[name].platform or "").startswith("linux"):  # Or `uses_gpu` would change its cache key.
+        wants = wants.model_copy(update={"stand_in": False})
     work = BuildWork(
         slot=f"{run.job}/{name}",
         trust=run.submission.trust,
@@ -90,7 +92,7 @@ def take_back(db: Transaction, build: Build, *, was_started: bool) -> None:
     if was_started:
         build.losses += 1
     if build.losses >= _MOST_LOSSES:
-        _abandon(db, build, with_last_incident(build.run, f"its builder was lost {build.losses} times"))
+        _abandon(db, build, f"its builder was lost {build.losses} times")
 
 
 def builders(db: Transaction) -> list[Worker]:

@@ -7,7 +7,7 @@ from sqlalchemy import select, update
 from orchestrator.messages.runs import Blame
 from orchestrator.runs import builds, queues
 from orchestrator.runs.containment import contained
-from orchestrator.runs.problems import note, note_on, with_last_incident
+from orchestrator.runs.problems import note, note_on
 from orchestrator.runs.unfinished import owed, write_off
 from orchestrator.store.database import Transaction
 from orchestrator.store.results import durations
@@ -45,7 +45,8 @@ def _losses_in_a_row(batch: Batch, *, is_loss: bool) -> int:
 
 def _give_up(db: Transaction, batch: Batch, losses: int) -> None:
     group = batch.queue.group
-    reason = with_last_incident(group.run, f"given up after {losses} tries that got nowhere")
+    incidents = [problem.message for problem in group.run.problems if problem.blame is Blame.INCIDENT]
+    reason = "; ".join([f"given up after {losses} tries that got nowhere", *incidents[-1:]])
     write_off(db, group, batch.tests, reason)
     note_on(db, group, Blame.FARM, reason)
 

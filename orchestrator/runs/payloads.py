@@ -13,6 +13,7 @@ from jobs.libraries import libraries_in
 from jobs.paths import is_glob, matches_glob, within
 from jobs.spec.job import Suite
 from jobs.vulkan.spirv import Needs, StoredModule, modules_in
+from jobs.vulkan.tracer import STAND_INS
 from jobs.wire.wants import Wants
 from jobs.wire.work import Payload
 from orchestrator.runs.links import real_files
@@ -44,12 +45,13 @@ def assemble(store: Store, run: Run, suite: Suite, build: Build | None) -> Paylo
         bundle = _overlaid([bundle.model_copy(update={"files": fresh}), store.bundle(build.bundle)])
     programs = [path for each in neighbours for path in _programs(store, each, bundle)]
     bundle = with_libraries(store, bundle, tree, programs, wants.library_path)
-    bundle = bundle.under([*outputs, *paths]).with_executable(programs)
+    bundle = bundle.under([*outputs, *paths, STAND_INS]).with_executable(programs)
     _check(store, suite, bundle, build)
+    tracer = (STAND_INS,) if suite.asks_for_tracing and bundle.under([STAND_INS]).files else ()
     return Payload(
         slot=f"{job.name}/{build.name}" if build else job.name,
         bundle=store.blobs.put_bundle(bundle),
-        paths=(*outputs, *suite.paths(), *(query.listing for query in Wants.of([suite]).ctest)),
+        paths=(*outputs, *suite.paths(), *(query.listing for query in Wants.of([suite]).ctest), *tracer),
     )
 
 

@@ -38,10 +38,5 @@ def note_on(db: Transaction, group: Group, blame: Blame, message: str, log: byte
     note(db, group.run, blame, f"{title(group)}: {message}", suite=group.suite, log=log)
 
 
-def with_last_incident(run: Run, reason: str) -> str:
-    incidents = [problem.message for problem in run.problems if problem.blame is Blame.INCIDENT]
-    return "; ".join([reason, *incidents[-1:]])
-
-
 def title(group: Group) -> str:
     return f'suite "{group.suite}"' + (f" on {group.name}" if group.name else "")

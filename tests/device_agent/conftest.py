@@ -38,13 +38,15 @@ def transport(request):
 def make_target(swiftshader, tmp_path):
     """Deploys files, given as bytes or paths, into a new folder. Keywords replace the target's fields."""
 
-    def make(files=None, *, rack=swiftshader, link=None, **fields):
+    def make(files=None, *, rack=swiftshader, link=None, slot=None, **fields):
         blobs = BlobStore(tmp_path / "blobs")
         stored = {}
         for name, content in (files or {}).items():
             data = content.read_bytes() if isinstance(content, Path) else content
             stored[name] = File(sha256=blobs.put([data]), size=len(data), executable=True)
-        payload = Payload(slot=uuid.uuid4().hex, bundle=blobs.put_bundle(Bundle(files=stored)), paths=(".",))
+        payload = Payload(
+            slot=slot or uuid.uuid4().hex, bundle=blobs.put_bundle(Bundle(files=stored)), paths=(".",)
+        )
         link = link or Link(rack.adb_port, rack.devices[0].serial)
         deployed = deploy(link, payload, blobs, limit_bytes=STORAGE_LIMIT_BYTES)
         defaults = {

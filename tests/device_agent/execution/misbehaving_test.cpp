@@ -6,6 +6,8 @@
 //   LONG=n                                n more characters in the parameter of a test named like P/T.x
 //
 // The suite hooks belong to the suite named Hooked.
+// An action "@WORDS" plays that scene of ../tracer/scenes.cpp.
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -65,6 +67,9 @@ void Imitate() {
 void Log(const string& words) { EXPECT_EQ(system(("exec log " + words).c_str()), 0); }
 
 void Act(const string& action) {
+  if (action[0] == '@') ((void (*)(const char*))dlsym(dlopen("./scenes.so", RTLD_NOW), "play"))(&action[1]);
+  if (action == "capture") testing::internal::CaptureStdout();
+  if (action == "captured_nothing") EXPECT_EQ(testing::internal::GetCapturedStdout(), "");
   if (action == "fail") ADD_FAILURE() << "wrong answer";
   if (action == "fatal") FAIL() << "no GPU memory";
   if (action == "skip") GTEST_SKIP() << "needs Int8";

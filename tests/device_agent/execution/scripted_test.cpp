@@ -5,6 +5,8 @@
 //   AT_START, AT_EXIT                      actions there
 //
 // The actions may_fail, should_fail, hidden, disabled and gpu mark a test, and do nothing when it runs.
+// An action "@WORDS" plays that scene of ../tracer/scenes.cpp.
+#include <dlfcn.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -69,6 +71,7 @@ void Check(bool holds) {
 #endif
 
 void Act(const string& action, const string& name) {
+  if (action[0] == '@') ((void (*)(const char*))dlsym(dlopen("./scenes.so", RTLD_NOW), "play"))(&action[1]);
   if (action == "fail") Check(false);
   if (action == "check") Check(true);
   if (action == "throw") throw std::runtime_error("over budget");

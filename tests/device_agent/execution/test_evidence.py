@@ -20,7 +20,8 @@ CALL_LINE = next(n for n, line in enumerate(SOURCE.read_text().splitlines(), 1) 
 @pytest.fixture
 def run_faulty(make_target, compile_cpp):
     def build_and_run(fault, *flags):
-        return run(make_target({"bin/faulty": compile_cpp(SOURCE, "-g", *flags)}), "bin/faulty", fault)[-1]
+        target = make_target({"bin/faulty": compile_cpp(SOURCE, "-g", *flags)})
+        return run(target, "bin/faulty", fault, trace=fault != "lose")[-1]  # It only says that it lost one.
 
     return build_and_run
 
@@ -172,7 +173,9 @@ def test_a_device_lost_by_number_fails_the_test_that_met_it_and_no_later_one(mak
     program = misbehaving.read_bytes().replace(name, b"-4".ljust(len(name)))
     target = make_target({"t": program}, check=lambda: seen.append("check"))
     env = {"TESTS": "A.one=pass;A.two=leak,device_lost;A.three=no_leaks"}
-    for attempt in execute(target, suite_work(("A.one", "A.two", "A.three"), gtest="t", env=env)):
+    for attempt in execute(
+        target, suite_work(("A.one", "A.two", "A.three"), gtest="t", env=env, trace=False)
+    ):
         seen.append((attempt.outcome, attempt.cause))
     assert seen == [("passed", None), ("failed", Cause.DEVICE_LOST), "check", ("passed", None)]
 

@@ -261,7 +261,9 @@ def test_each_test_gets_only_the_files_that_it_wrote(run_gtest, tmp_path):
 @pytest.mark.parametrize("actions", ["device_lost", "device_lost,abort"])
 def test_the_device_is_checked_after_it_was_lost_and_before_the_next_test(run_gtest, actions):
     seen = []
-    events = run_gtest(f"A.one=leak,{actions};A.two=no_leaks", target={"check": lambda: seen.append("check")})
+    events = run_gtest(
+        f"A.one=leak,{actions};A.two=no_leaks", trace=False, target={"check": lambda: seen.append("check")}
+    )
     for attempt in events:
         seen.append(attempt.cause or attempt.outcome)
     assert seen == [Cause.DEVICE_LOST, "check", "passed"]
@@ -283,7 +285,7 @@ def test_an_order_to_yield_lets_the_running_test_end(run_gtest):
 
 def test_a_failed_tear_down_counts_though_its_process_is_left_early(run_gtest):
     script = "Hooked.one=pass;A.two=device_lost;A.three=pass"
-    attempts, (trouble,) = split(run_gtest(script, hooks={"SUITE_TEAR_DOWN": "fatal"}))
+    attempts, (trouble,) = split(run_gtest(script, hooks={"SUITE_TEAR_DOWN": "fatal"}, trace=False))
     assert outcomes(attempts) == "passed failed passed"
     assert "no GPU memory" in trouble
 

@@ -146,7 +146,7 @@ def test_each_test_gets_its_own_outcome_message_and_log(job, monkeypatch):
         "absent": (Outcome.NOT_RUN, "did not collect"),
     }
     files = {"data/in": b"deployed", "pytest.ini": b"[pytest]\npython_functions = *\naddopts = -x\n"}
-    *events, trouble = job(source, expected, files=files, env={"GIVEN": "a b"})
+    *events, trouble = job(source, expected, files=files, env={"GIVEN": "a b"}, trace=False)
     attempts = dict(zip(expected, events, strict=True))
     for name, (outcome, words) in expected.items():
         assert (attempts[name].outcome, words in attempts[name].message) == (outcome, True), attempts[name]

@@ -1,14 +1,21 @@
 import hashlib
+import uuid
 from dataclasses import dataclass
 
 import pytest
 from filelock import FileLock
 
+from device_agent.batch import execute
 from device_agent.execution.process import start
-from device_agent.tracer.building import WITNESS_FILE, build_with, source_digest
+from device_agent.tracer.building import WITNESS_FILE, build_with
 from device_agent.tracer.installing import install
 from device_agent.tracer.kit import Kit
-from tests.device_agent.tracer.stage import SANITIZERS, SCENES, fault_files, shaders
+from jobs.vulkan.profile import Profile
+from jobs.vulkan.tracer import source_digest
+from jobs.wire.events import Attempt, Trouble
+from jobs.wire.work import Payload
+from tests.device_agent.tracer.stage import GPU, HOST, SANITIZERS, SCENES, fault_files, shaders
+from tests.device_agent.work import suite_work
 
 STRICT = ("-Wall", "-Wextra", "-Werror")
 
@@ -32,6 +39,56 @@ def strict_kit(pytestconfig):
 @pytest.fixture(scope="session")
 def scenes(compile_cpp):
     return lambda *flags: compile_cpp(SCENES, "-lvulkan", "-pthread", "-Wl,-z,now", *flags)
+
+
+@pytest.fixture
+def run_suite(make_target, transport_name, request, compile_cpp, scenes):
+    """Runs a suite with these keys beside the scenes. Gives attempts by test, and the troubles."""
+
+    def run(tests, *, files=None, gpu=GPU, target=None, **keys):
+        library = compile_cpp(SCENES, "-shared", "-fPIC", "-lvulkan", "-pthread")
+        files = {
+            "scenes": scenes(),
+            "scenes.so": library,
+            **shaders(),
+            **fault_files(compile_cpp),
+            **(files or {}),
+        }
+        link = request.getfixturevalue(transport_name)
+        fields = {
+            "link": link if transport_name == "direct" else link.links["swiftshader-1"],
+            "facts": HOST.model_copy(
+                update={"profile": Profile(gpu=gpu, driver="swiftshader", vulkan="1.3")}
+            ),
+        }
+        slot = uuid.uuid4().hex
+        target = make_target(files, slot=slot, **fields | (target or {}))
+        payload = Payload(slot=slot, bundle=target.blobs.put_bundle(target.bundle), paths=(".",))
+        work = suite_work(tuple(tests), name="t", retries=0, **keys).model_copy(update={"payload": payload})
+        events = list(execute(target, work))
+        attempts = {event.test: event for event in events if isinstance(event, Attempt)}
+        return attempts, [event.message for event in events if isinstance(event, Trouble)]
+
+    return run
+
+
+@pytest.fixture
+def transport_name():
+    return "swiftshader"
+
+
+@pytest.fixture
+def run_script(run_suite, misbehaving):
+    """For a gtest script such as `A.one=@dispatch:a submit,fail`. Gives a list of attempts."""
+
+    def run(script, env=None, **keys):
+        tests = [entry.partition("=")[0] for entry in script.split(";")]
+        attempts, troubles = run_suite(
+            tests, files={"t": misbehaving}, gtest="t", env={"TESTS": script, **(env or {})}, **keys
+        )
+        return [attempts[test] for test in tests], troubles
+
+    return run
 
 
 @dataclass

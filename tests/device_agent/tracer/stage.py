@@ -2,14 +2,17 @@
 
 import hashlib
 import json
+import os
 import struct
 from functools import cache
 from pathlib import Path
 
+from jobs.devices import Facts
 from tests.jobs.vulkan.shaders import tool
 
 SCENES = Path(__file__).with_name("scenes.cpp")
 FAULTS = Path(__file__).with_name("faults.cpp")
+HOST = Facts(platform=f"linux-{os.uname().machine}", abis=(os.uname().machine,))
 GPU = "SwiftShader Device (Subzero)"
 SANITIZERS = {
     "address": ("-fsanitize=address,undefined", "-fno-sanitize-recover=all"),

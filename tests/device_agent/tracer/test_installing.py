@@ -5,12 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from device_agent.tracer import building
 from device_agent.tracer.building import TracerError, built_for_host, cached_folder
 from device_agent.tracer.installing import install
 from jobs.devices import Facts
-
-HOST = Facts(platform=f"linux-{os.uname().machine}", abis=())
+from tests.device_agent.tracer.stage import HOST
 
 
 class Counting:
@@ -76,7 +74,7 @@ def test_commands_that_start_together_fill_the_cache_once(tmp_path, monkeypatch)
 
     def ask():
         together.wait()
-        found.append(os.listdir(cached_folder(building.source_digest(), fill)))  # noqa: PTH208
+        found.append(os.listdir(cached_folder("key", fill)))  # noqa: PTH208
 
     threads = [threading.Thread(target=ask) for _ in range(3)]
     for thread in threads:

@@ -6,8 +6,8 @@ from functools import cache
 from importlib.resources import files
 from xml.etree import ElementTree
 
-from device_agent.tracer.building import SOURCES
 from device_agent.tracer.kit import Kit
+from jobs.vulkan.tracer import SOURCES
 from tests.device_agent.tracer.stage import GPU, SANITIZERS, faking, longer, named
 
 

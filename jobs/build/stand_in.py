@@ -1,0 +1,47 @@
+"""The tracer's libvulkan.so for a build's Android programs, made with the NDK that made them."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from jobs import elf
+from jobs.build.errors import BuildError
+from jobs.build.folder import erase
+from jobs.build.libraries import ndk_that_built
+from jobs.build.platforms import ndk_folders
+from jobs.build.steps import Steps
+from jobs.libraries import is_for_android
+from jobs.vulkan.tracer import ANDROID_TARGETS, SOURCES, STAND_IN, STAND_INS, ndk_compiler, stand_in_commands
+
+
+def stand_ins(steps: Steps, binaries: Sequence[Path]) -> dict[str, Path]:
+    """By their names among the outputs. Without one a suite is unobserved, which does not fail its build."""
+    is_android = (steps.plan.build.platform or "").startswith("android")
+    by_abi = {
+        linkage.architecture: path
+        for path in binaries
+        if (linkage := elf.linkage(path)) and (is_android or is_for_android(linkage))
+    }
+    made = {}
+    for abi in sorted(by_abi.keys() & ANDROID_TARGETS):
+        try:
+            made[f"{STAND_INS}/{abi}/{STAND_IN}"] = _compiled(steps, abi, by_abi[abi])
+        except BuildError as error:
+            steps.note(f"The tracer was not built for {abi}: {error}")
+    return made
+
+
+def _compiled(steps: Steps, abi: str, program: Path) -> Path:
+    if not (
+        clang := ndk_compiler([*ndk_that_built(program), *ndk_folders(steps.plan.stages, steps.plan.env)])
+    ):
+        raise BuildError("no NDK is known; set ANDROID_NDK on the builder")
+    folder = steps.root.parent / f".tracer-{abi}"
+    erase(folder)
+    shutil.copytree(SOURCES, folder, copy_function=shutil.copyfile)  # The sandbox does not show Testrack.
+    folder.chmod(0o755)
+    for argv in stand_in_commands(clang, abi, folder, folder):
+        steps.run(argv, folder)
+    if (library := folder / STAND_IN).resolve() != library or not library.is_file():
+        raise BuildError(f"{clang} made no {STAND_IN}")
+    return library
