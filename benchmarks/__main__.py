@@ -20,6 +20,7 @@ NAMES = (
     "large_run",
     "long_history",
     "spirv",
+    "tracing",
     "speed_alarms",
     "chaos",
 )

@@ -30,10 +30,12 @@ def _compiled() -> bytes:
         return program.read_bytes()
 
 
-def write_job(desk: Desk, sleeps_s: Sequence[float], *, startup_s: float = 0, **keys: object) -> None:
+def write_job(
+    desk: Desk, sleeps_s: Sequence[float], *, startup_s: float = 0, suite: dict | None = None, **keys: object
+) -> None:
     desk.write(PROGRAM, "", executable=True).write_bytes(_compiled())
     desk.write("sleeps.txt", "\n".join(map(str, [startup_s, *sleeps_s])))
-    desk.job({"cases": {"gtest": PROGRAM, "files": ["sleeps.txt"]}}, **keys)
+    desk.job({"cases": {"gtest": PROGRAM, "files": ["sleeps.txt"], **(suite or {})}}, **keys)
 
 
 def push_by_hand(desk: Desk, port: int, serial: str) -> None:
