@@ -53,6 +53,8 @@ class Launch:
     first_libraries: Sequence[str]
     last_libraries: Sequence[str]
     """These two go round the device's own LD_LIBRARY_PATH."""
+    relay: str = ""
+    """A program on the device to use in place of `cat`, by a transport that must pass `OUTPUT_PIPE` on."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

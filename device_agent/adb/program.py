@@ -81,7 +81,8 @@ def started(
     # By stdin, since adb limits a command to 64 KiB.
     command = f'read -rN {len(encoded)} script && eval "$script"'
     if needs_pipe:  # adbd's own is a socket, which cannot be opened again.
-        command = f"sh -c {quote(command)} | cat"
+        relay = f"{quote(launch.relay)} 2>/dev/null || " if launch.relay else ""
+        command = f"sh -c {quote(command)} | {{ {relay}cat; }}"
     with open_shell(command) as shell:
         shell.write(encoded)
         yield Program(shell, mark.encode())

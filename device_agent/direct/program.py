@@ -41,6 +41,8 @@ done
 """
 # A file that was just pushed stays open for writing in whatever child another thread was starting meanwhile.
 _BUSY_WAITS_S = (0.01, 0.1, 1)
+# After a record of the tracer, let more gather. Waking a reader costs more than writing one.
+_REST_S, _REST_BELOW_BYTES = 0.005, 1 << 15
 _NOT_FOUND_STATUS = 127
 _NOT_EXECUTABLE_STATUS = 126
 
@@ -165,6 +167,7 @@ class _Program:
         self._process, self._reaper, self._scratch = process, reaper, scratch
         self._tether, self._reaped, self._output = reaper.stdin, reaper.stdout, output
         self._unread = bytearray()
+        self._should_rest = False
         self._sinks: dict[int, Sink] = {
             self._output.fileno(): self._unread.extend,
             self._reaped.fileno(): len,
@@ -182,6 +185,8 @@ class _Program:
 
     def read(self, timeout_s: float) -> bytes:
         is_reaped = self._reaped.fileno() not in self._sinks
+        if self._should_rest and not is_reaped:
+            pump({self._reaped.fileno(): len}, _REST_S)
         pump(self._sinks, 0 if is_reaped else max(timeout_s, 0))
         if is_reaped:
             self._waiter.join(0 if self._unread else timeout_s)
@@ -190,6 +195,7 @@ class _Program:
                 self.ending = self._ending()
         data = bytes(self._unread)
         self._unread.clear()
+        self._should_rest = len(data) < _REST_BELOW_BYTES and b"\x1d" in data
         return data
 
     def kill(self) -> None:

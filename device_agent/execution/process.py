@@ -65,6 +65,7 @@ def start(
         unset=unset,
         first_libraries=[each for each in (env.get("LD_LIBRARY_PATH"), *pushed) if each],
         last_libraries=[posixpath.dirname(program)] if "/" in argv[0] else [],
+        relay=kit.relay,
     )
     with target.link.start(launch) as running:
         process = Process(target, running, timeout_s, watch)

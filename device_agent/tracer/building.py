@@ -14,11 +14,12 @@ from filelock import FileLock
 
 from jobs.errors import TestrackError
 from jobs.processes import tethered
-from jobs.vulkan.tracer import LAYER, WITNESS, command, source_digest, stand_in_commands
+from jobs.vulkan.tracer import LAYER, RELAY, WITNESS, command, source_digest, stand_in_commands
 
 LAYER_FILE = "tracer.so"
 WITNESS_FILE = "libasan.so/../witness.so"
 """AddressSanitizer refuses to start behind a preloaded library, unless that one's path names its runtime."""
+RELAY_FILE = "relay"
 MANIFESTS = "vulkan/implicit_layer.d"
 
 _COMPILERS = ("cc", "gcc", "clang", "c++", "g++", "clang++")
@@ -43,7 +44,7 @@ class TracerError(TestrackError):
 
 
 def built_for_host() -> Path:
-    """The folder with the layer, its manifest and the witness."""
+    """The folder with the layer, its manifest, the witness and the relay."""
     return cached_folder([source_digest(), _MANIFEST, platform.machine(), platform.libc_ver()], _build)
 
 
@@ -89,6 +90,7 @@ def build_with(compiler: str, folder: Path, *flags: str) -> None:
     (folder / WITNESS_FILE.partition("/")[0]).mkdir(exist_ok=True)
     _run(command(compiler, LAYER, folder / LAYER_FILE, *flags))
     _run(command(compiler, WITNESS, folder / WITNESS_FILE, *flags))
+    _run(command(compiler, RELAY, folder / RELAY_FILE, *flags))
     write_manifest(folder, dict(_MANIFEST))
 
 

@@ -10,7 +10,7 @@ from shlex import join, quote
 from typing import NamedTuple
 
 from device_agent.errors import TransferError
-from device_agent.tracer.building import LAYER_FILE, WITNESS_FILE, TracerError, built_for_host
+from device_agent.tracer.building import LAYER_FILE, RELAY_FILE, WITNESS_FILE, TracerError, built_for_host
 from device_agent.tracer.kit import CHANNEL, INHERITED, Kit
 from device_agent.transport import ROOT_LINK, Transport, Upload
 from jobs.devices import Facts
@@ -52,7 +52,9 @@ def install(link: Transport, facts: Facts) -> Kit:
         raise TracerError(
             f"the device cannot load the tracer that this host built ({trial.complaint}); {remedy}"
         )
-    kit = Kit(layers=(f"{link.root}/tracer",), inherited=trial.inherited)
+    kit = Kit(
+        layers=(f"{link.root}/tracer",), relay=f"{link.root}/tracer/{RELAY_FILE}", inherited=trial.inherited
+    )
     if not trial.has_witness:
         return kit.model_copy(update={"unobserved": _MUTE_WITNESS})
     root = ROOT_LINK if " " in link.root else link.root  # LD_PRELOAD is split at spaces.
@@ -67,7 +69,11 @@ def mirror(link: Transport, source: Path, name: str, libraries: Sequence[str], s
         return trial
     paths = {posixpath.join(folder, path.relative_to(source)): path for path in source.rglob("*")}
     folders = join([folder, *(place for place, path in paths.items() if path.is_dir())])
-    files = [Upload(place, partial(_content, path)) for place, path in paths.items() if not path.is_dir()]
+    files = [
+        Upload(place, partial(_content, path), executable=True)
+        for place, path in paths.items()
+        if not path.is_dir()
+    ]
     try:
         link.run(f"rm -rf {quote(folder)}; mkdir -p {folders}")
         link.push([*files, Upload(f"{folder}/{_READY}", f"{ready}\n".encode())])

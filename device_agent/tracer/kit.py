@@ -21,6 +21,7 @@ class Kit(Record):
     layers: tuple[str, ...] = ()
     """The folders of the tracer's layer, and of the validation layer if it is wanted."""
     witness: str = ""
+    relay: str = ""
     libraries: str = ""
     """A folder with the stand-in, or with the C++ runtime of the validation layer."""
     inherited: dict[str, str] = {}

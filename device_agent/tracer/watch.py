@@ -88,7 +88,11 @@ class Watch:
     def take(self, records: Iterable[bytes]) -> None:
         if self._steps[-1].number != self._number:
             self._steps.append(self._steps[-1].followed_by(self._number, self._is_test))
+        previous = b""
         for record in records:
+            if record == previous and record.startswith(b"use"):
+                continue
+            previous = record
             kind, *fields = record.decode(errors="replace").split("\t")
             try:
                 if kind in _CALLS:

@@ -9,6 +9,7 @@ SOURCES = Path(__file__).parents[2] / "device_agent/tracer/native"
 _CORE = ("channel.c", "commands.c", "devices.c", "hooks.c", "objects.c", "sha256.c", "shaders.c")
 LAYER = (*_CORE, "layer.c", "validation.c")
 WITNESS = ("channel.c", "children.c", "witness.c")
+RELAY = ("relay.c",)
 
 STAND_IN = "libvulkan.so"
 STAND_INS = ".testrack/stand-in"
@@ -16,7 +17,7 @@ STAND_INS = ".testrack/stand-in"
 
 # Without `now`, the first call of a function needs more stack than a death test has. `nodelete` keeps the
 # state, which a leak check must be able to reach, when the loader closes its layers.
-_FLAGS = ("-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-D_GNU_SOURCE", "-Wl,-z,now,-z,nodelete,-z,defs")
+_FLAGS = ("-O2", "-fPIC", "-fvisibility=hidden", "-D_GNU_SOURCE", "-Wl,-z,now,-z,nodelete,-z,defs")
 ANDROID_TARGETS = {
     "arm64-v8a": ("aarch64-linux-android26", "/system/lib64"),
     "armeabi-v7a": ("armv7a-linux-androideabi26", "/system/lib"),
@@ -32,14 +33,14 @@ def source_digest() -> str:
 
 
 def command(
-    compiler: str, names: Sequence[str], library: Path, *flags: str, sources: Path = SOURCES
+    compiler: str, names: Sequence[str], made: Path, *flags: str, sources: Path = SOURCES
 ) -> list[str]:
     language = ("-x", "c++", "-fno-exceptions") if compiler.endswith("++") else ()
     # The witness's own loops must not become calls, which sanitizers intercept.
-    loops = ("-fno-builtin",) if names == WITNESS else ()
+    kind = () if names == RELAY else ("-shared", "-fno-builtin") if names == WITNESS else ("-shared",)
     files = (str(sources / name) for name in names)
-    linking = ("-x", "none", "-o", str(library), "-Wl,--as-needed", "-ldl", "-pthread")
-    return [compiler, *_FLAGS, *loops, *language, *files, *linking, *flags]
+    linking = ("-x", "none", "-o", str(made), "-Wl,--as-needed", "-ldl", "-pthread")
+    return [compiler, *_FLAGS, *kind, *language, *files, *linking, *flags]
 
 
 def ndk_compiler(ndks: Iterable[Path]) -> Path | None:

@@ -11,6 +11,11 @@
 static char setting[512];  // A copy, since programs clear and overwrite their environment.
 static const char* path;
 static struct stat the_pipe;
+static long held = -1;
+
+// Clear of the numbers that programs expect, and within the first table of descriptors, which is slow to
+// grow.
+enum { FIRST_HELD = 48 };
 
 const char* after(const char* text, const char* prefix) {
   for (; *prefix; text++, prefix++) {
@@ -69,25 +74,45 @@ void record_number(Record* record, uint64_t number) {
   record_text(record, first);
 }
 
-// For a process that has run out of descriptors, or has given up the right to open the path.
-static long standard_stream(void) {
-  for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
-    struct stat file;
-    if (!fstat(stream, &file) && file.st_ino == the_pipe.st_ino && file.st_dev == the_pipe.st_dev)
-      return stream;
-  }
-  return -1;
+static long opened(void) { return path ? syscall(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CLOEXEC) : -1; }
+
+// A program can close or replace any descriptor.
+static bool is_the_pipe(long stream) {
+  struct stat file;
+  return stream >= 0 && !fstat((int)stream, &file) && file.st_ino == the_pipe.st_ino &&
+         file.st_dev == the_pipe.st_dev;
 }
 
-// The pipe is opened for each record. A program could count, close or replace a descriptor that stayed open.
+void channel_hold(bool holds) {
+  long stream = __atomic_load_n(&held, __ATOMIC_RELAXED);
+  if (holds == is_the_pipe(stream)) return;
+  if (holds) stream = opened();
+  __atomic_store_n(&held, holds ? syscall(SYS_fcntl, stream, F_DUPFD_CLOEXEC, FIRST_HELD) : -1,
+                   __ATOMIC_RELAXED);
+  syscall(SYS_close, stream);
+}
+
+static bool write_to(long stream, const Record* record) {
+  long written;
+  while ((written = syscall(SYS_write, stream, record->bytes, record->size)) < 0 && errno == EINTR) continue;
+  return written > 0;
+}
+
 void record_send(Record* record) {
   if (!path) return;
   int error = errno;
   record->bytes[record->size++] = '\n';
-  long opened = syscall(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CLOEXEC);
-  long stream = opened < 0 ? standard_stream() : opened;
-  while (syscall(SYS_write, stream, record->bytes, record->size) < 0 && errno == EINTR) continue;
-  if (opened >= 0) syscall(SYS_close, opened);
+  long stream = __atomic_load_n(&held, __ATOMIC_RELAXED);
+  bool is_sent = is_the_pipe(stream) && write_to(stream, record);
+  if (!is_sent) stream = opened();
+  if (!is_sent && stream >= 0) {
+    is_sent = write_to(stream, record);
+    syscall(SYS_close, stream);
+  }
+  // A process can run out of descriptors, or give up the right to open the path.
+  for (stream = STDOUT_FILENO; !is_sent && stream <= STDERR_FILENO; stream++) {
+    is_sent = is_the_pipe(stream) && write_to(stream, record);
+  }
   errno = error;
 }
 

@@ -25,6 +25,9 @@ typedef struct {
 } Record;
 
 void channel_open(void);
+// The pipe is opened for each record unless it is held. That is only while there is a device, for which
+// drivers too keep descriptors, so a program that counts them finds none left over.
+void channel_hold(bool holds);
 bool channel_is_named_by(char* const* environment);
 
 // What does not fit in the buffer is cut off.

@@ -31,6 +31,7 @@ static void enlist(Keyed** list, Keyed* keyed, Ptr handle) {
   keyed->key = *(Ptr*)handle;
   keyed->next = *list;
   *list = keyed;
+  channel_hold(devices != NULL);
   unlock();
 }
 
@@ -39,6 +40,7 @@ static Keyed* delist(Keyed** list, Ptr handle) {
   Keyed** place = place_of(list, handle);
   Keyed* keyed = *place;
   if (keyed) *place = keyed->next;
+  channel_hold(devices != NULL);
   unlock();
   return keyed;
 }

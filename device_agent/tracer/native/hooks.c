@@ -52,14 +52,15 @@
 #include "calls.h"
 
 const Hook HOOKS[CALL_COUNT] = {
-#define CALL(kind, name, ...) {"vk" #name, (Function)vk##name},
+#define CALL(kind, name, ...) {"vk" #name, sizeof "vk" #name - 1, (Function)vk##name},
 #include "calls.h"
 };
 
 // What a lookup answers in place of `next`. A function that the device lacks stays absent.
 Function hooked(const char* name, Function next) {
+  size_t length = strlen(name);  // The loader asks for hundreds of names for each device.
   for (int i = 0; next && i < CALL_COUNT; i++) {
-    if (!strcmp(name, HOOKS[i].name)) return HOOKS[i].function;
+    if (length == HOOKS[i].length && !strcmp(name, HOOKS[i].name)) return HOOKS[i].function;
   }
   return next;
 }

@@ -136,6 +136,7 @@ Device* recorded(Ptr buffer, Shaders shaders);
 // hooks.c
 typedef struct {
   const char* name;
+  size_t length;
   Function function;
 } Hook;
 extern const Hook HOOKS[CALL_COUNT];

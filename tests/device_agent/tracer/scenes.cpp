@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <string>
 #include <thread>
 #include <utility>
@@ -31,6 +32,7 @@ namespace own {
 namespace {
 
 using std::string;
+using std::filesystem::directory_iterator;
 
 struct Gpu {
   VkInstance instance;
@@ -414,6 +416,9 @@ void Act(const string& word, const string& value) {
   else if (word == "start") Start(value, environ);
   else if (word == "start_bare") Start(value, (char**)calloc(1, sizeof(char*)));
   else if (word == "next_descriptor") printf("%d\n", open("/dev/null", O_RDONLY));
+  else if (word == "descriptors") printf("%zd\n", std::distance(directory_iterator("/proc/self/fd"), {}));
+  else if (word == "replace_descriptors")
+    for (int descriptor = 3; descriptor < 64; descriptor++) dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), descriptor);
   else if (word == "use_up_descriptors")
     while (dup(0) >= 0) continue;
   else if (word == "close_all")

@@ -175,7 +175,7 @@ def test_a_cxx_compiler_builds_the_same_tracer(run_traced, strict_kit):
 
 def test_a_program_finds_the_layers_and_descriptors_that_it_would_without_the_tracer(run_traced):
     argv, env = (
-        ("./scenes", "layers dispatch:a submit next_descriptor close layers"),
+        ("./scenes", "layers dispatch:a submit next_descriptor close layers descriptors"),
         faking() | {"MESSENGER": "1"},
     )
     traced, plain = run_traced(*argv, env=env), run_traced(*argv, env=env, kit=Kit())

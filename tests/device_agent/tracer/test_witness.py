@@ -39,8 +39,9 @@ def test_scripts_and_their_children_are_watched_on_every_transport(run_traced, t
     assert (played.output, played.trace.unobserved, played.trace.dispatches) == (b"", "", 1)
 
 
-def test_a_process_without_a_free_descriptor_is_still_heard(run_traced):
-    played = run_traced("sh", "-c", "ulimit -n 64; ./scenes 'dispatch:a use_up_descriptors submit'")
+@pytest.mark.parametrize("abuse", ["replace_descriptors", "replace_descriptors use_up_descriptors"])
+def test_a_process_is_heard_whatever_it_does_to_its_descriptors(run_traced, abuse):
+    played = run_traced("sh", "-c", f"ulimit -n 128; ./scenes 'dispatch:a {abuse} submit'")
     assert (played.output, played.trace.dispatches) == (b"", 1)
 
 
