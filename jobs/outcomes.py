@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from jobs.bundle import Digest
 from jobs.record import Record
+from jobs.vulkan.capture import Captured
 from jobs.vulkan.use import GpuUse
 
 
@@ -76,5 +77,6 @@ class Execution(Record):
     """Which one ran, where the suite has several programs."""
     gpu_use: GpuUse | None = None
     """None for a test that did not run, and for a command's cases."""
+    captured: Captured | None = None
     hot: bool = False
     """The device was throttling, so the timings mean nothing."""

@@ -9,6 +9,7 @@ from jobs.bundle import Digest
 from jobs.record import Record
 from jobs.sources import GitSource
 from jobs.spec.job import Build
+from jobs.vulkan.capture import Capture
 from jobs.wire.programs import Programs
 from jobs.wire.wants import Wants
 
@@ -59,6 +60,8 @@ class Tracing(Record):
     validation: bool = False
     shaders: tuple[str, ...] = ()
     """The paths that make up the job's shader table."""
+    capture: Capture | None = None
+    """For a batch of one test, which is run once."""
 
 
 class SuiteWork(Record):
