@@ -1,14 +1,15 @@
 """The devices of this machine: the virtual ones that were asked for, or else the attached ones."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from device_agent.adb import tracking
 from device_agent.adb.server import find_adb, system_server
 from device_agent.health.inventory import Source, survey
 from device_agent.health.settings import DeviceSettings
+from device_agent.programs.drivers import SOFTWARE
 from device_agent.virtual.offer import NoSandboxError, default_driver, offered
 from device_agent.virtual.request import parse_request
 from jobs.devices import Device
@@ -28,6 +29,8 @@ class DeviceChoice:
     """Virtual devices are plain processes."""
     fall_back: bool = True
     """Start one software device if none is attached."""
+    reference: str | None = None
+    """If it is a software driver that no device has, start one with it too."""
     settings: DeviceSettings = field(default_factory=DeviceSettings)
 
 
@@ -49,6 +52,13 @@ def local_devices(choice: DeviceChoice, home: Path, say: Callable[[str], None]) 
             say(f"{error}\n{_DIRECT_NOTICE}")
             source = stack.enter_context(offered(request, home, say, direct=True))
         yield source
+
+
+def lacking_reference(choice: DeviceChoice, present: Iterable[Device]) -> DeviceChoice | None:
+    driver = (choice.reference or "").lower()
+    if driver not in SOFTWARE or any(each.facts and each.facts.driver == driver for each in present):
+        return None
+    return replace(choice, virtual=driver)
 
 
 def look(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> list[Device]:

@@ -21,6 +21,11 @@ def mismatch(selector: Selector, facts: Facts, name: str) -> str | None:
     return "; ".join(reasons) or None
 
 
+def is_named(pattern: str, name: str, driver: str, gpu: str) -> bool:
+    """As by `--device`."""
+    return _names(name, pattern) or _names(driver, pattern) or names_gpu(gpu, pattern)
+
+
 def _identity(selector: Selector, facts: Facts, name: str) -> Iterator[str]:
     for what, actual, patterns, fits in (
         ("name", name, selector.name, _names),

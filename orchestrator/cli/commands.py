@@ -40,6 +40,7 @@ for command in (
     init.init,
     inquiries.prove,
     inquiries.bisect,
+    inquiries.diverge,
     shaders.shaders,
     expectations.expect,
     machine.setup,

@@ -35,6 +35,8 @@ class Farm:
     config: Path | None = None
     """A farm's settings, of which this machine's devices take those of `agent`."""
     direct: bool = False
+    reference: str | None = None
+    """A software driver that this machine is to offer too."""
 
     def __post_init__(self) -> None:
         if self.server and (self.virtual is not None or self.no_sandbox or self.direct):
@@ -76,6 +78,7 @@ class Farm:
             attached=not self.direct,
             direct=self.direct or self.no_sandbox,
             fall_back=fall_back,
+            reference=self.reference,
         )
         if not self.config:
             return choice

@@ -1,5 +1,6 @@
-"""`testrack prove` and `testrack bisect`."""
+"""`testrack prove`, `bisect` and `diverge`."""
 
+import math
 import secrets
 from pathlib import Path
 from typing import Annotated
@@ -9,18 +10,34 @@ from typer import Exit, Option
 from jobs.errors import InputError
 from jobs.sources import GitSource
 from jobs.spec.loading import LoadedJob
+from jobs.vulkan.capture import Tolerance
 from orchestrator.cli import sources
 from orchestrator.cli.connecting import Farm
 from orchestrator.cli.following import submit_and_follow
-from orchestrator.cli.options import DEFAULT_OUT, Config, Direct, JobFile, NoSandbox, Out, Suites, Virtual
+from orchestrator.cli.options import (
+    DEFAULT_OUT,
+    Config,
+    Direct,
+    JobFile,
+    NoSandbox,
+    Out,
+    Server,
+    Suites,
+    Virtual,
+)
 from orchestrator.cli.picks import picks_of
 from orchestrator.cli.projects import job_at
 from orchestrator.cli.working_tree import ignored_inputs, source_of
-from orchestrator.messages.answers import BisectionAnswer, BisectionEnding
-from orchestrator.messages.inquiries import Bisection, Proof
+from orchestrator.messages.answers import BisectionAnswer, BisectionEnding, DivergenceAnswer, DivergenceEnding
+from orchestrator.messages.inquiries import MOST_REPEATS, Bisection, Divergence, Proof
 from orchestrator.messages.runs import RunReport, Status
-from orchestrator.messages.submission import Submission
+from orchestrator.messages.submission import LABEL_CHARS, Submission
+from orchestrator.reports.divergence import conclusion
 from orchestrator.reports.folder import clear_folder
+from orchestrator.reports.wording import plain
+
+_REPEATS_ON_ONE_GPU = 5
+_DIVERGENCE_STATUS = {DivergenceEnding.SAME: Status.PASSED, DivergenceEnding.UNOBSERVED: Status.ERROR}
 
 # A list, because a plain option would silently drop all but the last.
 Test = Annotated[list[str], Option(metavar="NAME", help="The test, or a glob.", show_default=False)]
@@ -75,19 +92,74 @@ def bisect(
     raise Exit(status.exit_status)
 
 
+def diverge(
+    job: JobFile,
+    test: Annotated[list[str], Option(metavar="NAME", help="The test.", show_default=False)],
+    reference: Annotated[
+        str | None,
+        Option(metavar="DRIVER", help="The driver or GPU that is right. Without it, repeat on one GPU."),
+    ] = None,
+    device: Annotated[
+        str | None,
+        Option(metavar="PATTERN", help="The suspect's name, driver or GPU; by default, where it fails."),
+    ] = None,
+    rtol: Annotated[
+        float | None,
+        Option(min=0, help="Relative tolerance; by default 0.001, and 0.01 for float16."),
+    ] = None,
+    atol: Annotated[float, Option(min=0, help="Absolute tolerance.")] = Tolerance().atol,
+    repeat: Annotated[
+        int | None,
+        Option(min=1, max=MOST_REPEATS, help="Compare up to this often; by default 5 without --reference."),
+    ] = None,
+    suite: Suites = None,
+    virtual: Virtual = None,
+    out: Out = DEFAULT_OUT,
+    server: Server = None,
+    direct: Direct = False,
+    no_sandbox: NoSandbox = False,
+    config: Config = None,
+) -> None:
+    """Find the first dispatch at which a test's results differ between two GPUs, or from run to run."""
+    if not math.isfinite(atol + (rtol or 0)):
+        raise InputError("--rtol and --atol must be finite")
+    reference, device = _pattern("--reference", reference), _pattern("--device", device)
+    loaded = job_at(job, suite or ())
+    farm = Farm(server, virtual, no_sandbox, config, direct, reference)
+    inquiry = Divergence(
+        reference=reference,
+        tolerance=Tolerance(rtol=rtol, atol=atol),
+        repeat=repeat or (1 if reference else _REPEATS_ON_ONE_GPU),
+    )
+    answer = _inquire(loaded, None, inquiry, suite or [], test, farm, out, device).answer
+    if not isinstance(answer, DivergenceAnswer):
+        raise Exit(Status.ERROR.exit_status)
+    print(f"\n{plain(conclusion(answer))}")
+    raise Exit(_DIVERGENCE_STATUS.get(answer.ending, Status.FAILED).exit_status)
+
+
+def _pattern(option: str, text: str | None) -> str | None:
+    if text is not None and not 0 < len(text := text.strip()) <= LABEL_CHARS:
+        raise InputError(f"{option} takes a driver, a GPU or a device's name, such as swiftshader")
+    return text
+
+
 def _inquire(
     loaded: LoadedJob,
     commit: GitSource | None,
-    inquiry: Proof | Bisection,
+    inquiry: Proof | Bisection | Divergence,
     suites: list[str],
     tests: list[str],
     farm: Farm,
     out: Path,
+    device: str | None = None,
 ) -> RunReport:
     """Without a `commit`, it is about the working tree."""
     if len(tests) > 1:
         raise InputError("give one --test; it can be a glob")
-    picks = picks_of(loaded, suites, [tests[0].strip()])
+    picks = tuple(
+        pick.model_copy(update={"device": device}) for pick in picks_of(loaded, suites, [tests[0].strip()])
+    )
     clear_folder(out)
     tree, inputs = source_of(loaded, picks)
     submission = Submission(
@@ -97,7 +169,7 @@ def _inquire(
         source_name=loaded.folder_name,
         picks=picks,
         inquiry=inquiry,
-        borrowed=ignored_inputs(loaded, tree, with_code=True),
+        borrowed=None if isinstance(inquiry, Divergence) else ignored_inputs(loaded, tree, with_code=True),
         key=secrets.token_hex(16),
     )
     with farm.opened() as client:

@@ -6,9 +6,10 @@ from orchestrator.inquiries import wording
 from orchestrator.inquiries.bisecting import bisect
 from orchestrator.inquiries.children import Children, UnansweredError
 from orchestrator.inquiries.comparing import compare
+from orchestrator.inquiries.diverging import diverge
 from orchestrator.inquiries.proving import prove
 from orchestrator.messages.answers import Answer
-from orchestrator.messages.inquiries import AgainstBase, Bisection, Inquiry, Proof
+from orchestrator.messages.inquiries import AgainstBase, Bisection, Divergence, Inquiry, Proof
 from orchestrator.runs import closing
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import Run
@@ -38,3 +39,5 @@ def _answer(children: Children, inquiry: Inquiry) -> Answer:
             return prove(children, inquiry)
         case Bisection():
             return bisect(children, inquiry)
+        case Divergence():
+            return diverge(children, inquiry)

@@ -10,6 +10,7 @@ from orchestrator.messages.answers import (
     BisectionAnswer,
     BisectionEnding,
     Conduct,
+    DivergenceAnswer,
     ProofAnswer,
     ProofEnding,
     SpeedChange,
@@ -17,6 +18,7 @@ from orchestrator.messages.answers import (
     Trial,
 )
 from orchestrator.messages.runs import Section
+from orchestrator.reports import divergence
 from orchestrator.reports.wording import one_line, plural
 
 PROOF_ENDINGS = {
@@ -61,6 +63,8 @@ def sections(answer: Answer, borrowed: Sequence[str], *, has_errors: bool) -> tu
             parts = {"Proof": _proof(answer)}
         case BisectionAnswer():
             parts = {"Bisection": _bisection(answer)}
+        case DivergenceAnswer():
+            parts = {"Divergence": _divergence(answer), "Not captured": answer.gaps}
     if borrowed:
         parts["Ignored by git, so other commits get the working tree's copy"] = [names(borrowed)]
     return tuple(Section(title=title, lines=said) for title, lines in parts.items() if (said := tuple(lines)))
@@ -159,3 +163,20 @@ def _bisection(answer: BisectionAnswer) -> Iterator[str]:
     if answer.about:
         yield _named(answer.about)
     yield from (f"{step.commit[:12]} {conduct(step.trial)}: {step.subject}" for step in answer.steps)
+
+
+def _divergence(answer: DivergenceAnswer) -> Iterator[str]:
+    yield divergence.conclusion(answer)
+    yield from divergence.details(answer)
+    for role, side in (("Suspect", answer.suspect), ("Reference", answer.reference)):
+        if side:
+            both = f"{conduct(side.without_capture)}, and under capture it {conduct(side.with_capture)}"
+            yield f"{role}: {_named(side)}. It {both}."
+    suspect = answer.suspect
+    if suspect and suspect.without_capture.failures and not suspect.with_capture.failures:
+        yield (
+            "Capture makes the failure vanish. It adds barriers round each dispatch, so suspect a "
+            "missing one; or the failure is rare, or needs an earlier test."
+        )
+    if answer.other_gpus:
+        yield f"The test also ran on {names(answer.other_gpus)}. Choose the suspect with --device."

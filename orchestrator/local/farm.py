@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from device_agent.agent import Agent
-from device_agent.local_devices import DeviceChoice, local_devices
+from device_agent.local_devices import DeviceChoice, lacking_reference, local_devices
 from jobs.build.builder import Builder
 from jobs.build.workshop import Workshop
 from jobs.devices import State
@@ -49,7 +49,10 @@ def local_farm(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> 
         builder = Builder(_NAME, connection, workshop, slots=_BUILDS_AT_ONCE)
         agent = Agent(_NAME, connection, client.blobs, choice.settings, allow_pytest=True)
         enter(broker.consuming({("builder", _NAME): builder.serve, ("agent", _NAME): agent.serve}))
-        for device in enter(agent.following(source, home)).devices():
+        devices = [*enter(agent.following(source, home)).devices()]
+        if further := lacking_reference(choice, devices):
+            devices += enter(agent.following(enter(local_devices(further, home, say)), home)).devices()
+        for device in devices:
             if device.health.state is not State.READY:
                 say(f"{device.name} is {device.health.state}: {device.health.reason}")
             elif device.facts and not device.facts.profile:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from jobs.record import Record
 from jobs.spec.job import Expectation
+from jobs.vulkan.capture import Deviation, Difference, Parting
 
 
 class Conduct(StrEnum):
@@ -127,4 +128,41 @@ class BisectionAnswer(Record):
     steps: tuple[Step, ...] = ()
 
 
-Answer = Annotated[BaseAnswer | ProofAnswer | BisectionAnswer, Field(discriminator="kind")]
+class DivergenceEnding(StrEnum):
+    SAME = "same"
+    FOUND = "found"
+    DIFFERENT_WORK = "different_work"
+    UNOBSERVED = "unobserved"
+
+
+class Side(Subject):
+    without_capture: Trial
+    with_capture: Trial
+
+
+class DivergenceAnswer(Record):
+    kind: Literal["divergence"] = "divergence"
+    ending: DivergenceEnding
+    reason: str = ""
+    """Why it is `unobserved`."""
+    dispatch: int | None = None
+    """The first that differs, or at which the work does. They count from 1."""
+    shader: str | None = None
+    index: int | None = None
+    dispatches: int = 0
+    suspect: Side | None = None
+    reference: Side | None = None
+    """None if the suspect was compared with itself."""
+    other_gpus: tuple[str, ...] = ()
+    """Those that could have been the suspect too."""
+    difference: Difference | None = None
+    parting: Parting | None = None
+    deviations: tuple[Deviation, ...] = ()
+    gaps: tuple[str, ...] = ()
+    comparisons: int = 0
+    passes: int = 0
+    transferred_bytes: int = 0
+    """These two are of the last comparison."""
+
+
+Answer = Annotated[BaseAnswer | ProofAnswer | BisectionAnswer | DivergenceAnswer, Field(discriminator="kind")]

@@ -7,6 +7,9 @@ from pydantic import Field
 from jobs.record import Record
 from jobs.sources import Source
 from jobs.spec.job import Job
+from jobs.vulkan.capture import Tolerance
+
+MOST_REPEATS = 100
 
 
 class AgainstBase(Record):
@@ -37,4 +40,15 @@ class Bisection(Record):
     good: str
 
 
-Inquiry = Annotated[AgainstBase | Proof | Bisection, Field(discriminator="kind")]
+class Divergence(Record):
+    """The first dispatch at which the one picked test goes another way than on the reference."""
+
+    kind: Literal["divergence"] = "divergence"
+    reference: str | None = Field(default=None, min_length=1)
+    """A pattern for a device's name, driver or GPU. None compares the suspect with itself."""
+    tolerance: Tolerance = Tolerance()
+    repeat: int = Field(default=1, ge=1, le=MOST_REPEATS)
+    """How often the suspect is compared, unless it differs sooner."""
+
+
+Inquiry = Annotated[AgainstBase | Proof | Bisection | Divergence, Field(discriminator="kind")]

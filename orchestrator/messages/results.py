@@ -33,6 +33,8 @@ class Judgement(Record):
     signature: str | None = None
     """Equal for failures that reports show as having one cause."""
     spoiler: str | None = None
+    passes_on: str | None = None
+    """For a failure: another driver, or GPU, on which the test passed in the same run."""
     failure_rate: float | None = None
     duration_s: float = 0
     metrics: dict[str, float] = {}

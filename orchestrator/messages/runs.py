@@ -148,7 +148,7 @@ class RunReport(RunSummary):
     unused_shaders: tuple[str, ...] = ()
     sections: tuple[Section, ...] = ()
     answer: Answer | None = None
-    """To the run's inquiry: a comparison with the base, a proof or a bisection."""
+    """To the run's inquiry: a comparison with the base, a proof, a bisection or a divergence."""
     command: tuple[str, ...] = ()
 
 

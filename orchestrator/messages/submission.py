@@ -9,6 +9,7 @@ from jobs.bundle import Digest
 from jobs.record import Record, RequestBody
 from jobs.sources import Snapshot, Source
 from jobs.spec.job import Job
+from jobs.vulkan.capture import Capture
 from jobs.wire.work import TRUSTED
 from orchestrator.messages.inquiries import AgainstBase, Inquiry, Proof
 from orchestrator.messages.results import Result
@@ -40,6 +41,10 @@ class Pick(Record):
     place: Place | None = None
     unlisted: bool = False
     """In a child run: only the tests that its parent lacks."""
+    device: Label | None = None
+    """Only devices whose name, driver or GPU matches this."""
+    capture: Capture | None = None
+    """In a child run, with a `place`."""
 
 
 def picks_for(results: Iterable[Result]) -> tuple[Pick, ...]:
@@ -62,7 +67,7 @@ class Submission(RequestBody):
     picks: tuple[Pick, ...] = ()
     """None means the whole job."""
     inquiry: Inquiry | None = None
-    """A proof or a bisection is about the tests in `picks`."""
+    """A proof, a bisection or a divergence is about the tests in `picks`."""
     inputs: Digest | None = None
     """A bundle of what lies outside the source: the job's `inputs`, libraries, and CTest's listings."""
     borrowed: Digest | None = None

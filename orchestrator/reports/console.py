@@ -76,6 +76,8 @@ def _cluster(report: RunReport, cluster: Cluster, out: Path) -> Iterator[Text]:
         yield Text(plain(f"    log: {out / attempt.log}"), "dim")
     if command := wording.rerun_command(report, first):
         yield Text(plain(f"    rerun: {command}"), "cyan")
+    if command := wording.diverge_command(report, first):
+        yield Text(plain(f"    it passes on {first.passes_on}; find the shader at fault: {command}"), "cyan")
     if cluster.count > 1:
         yield Text(f"    {cluster.count - 1:,} more with the same cause:")
         for other in cluster.examples[1:]:

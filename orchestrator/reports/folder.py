@@ -11,9 +11,10 @@ from typing import IO
 
 from jobs.errors import InputError, TestrackError
 from jobs.home import OUTPUT_MARKER
+from orchestrator.messages.answers import DivergenceAnswer
 from orchestrator.messages.results import LogRange, Result
 from orchestrator.messages.runs import RunReport
-from orchestrator.reports import html, layout, markdown
+from orchestrator.reports import divergence, html, layout, markdown
 from orchestrator.reports.findings import Findings
 from orchestrator.reports.grid import Cell, Column, Grid
 from orchestrator.reports.junit import JUnit
@@ -110,14 +111,20 @@ class _Evidence:
         for index, problem in enumerate(report.problems):
             if problem.log_range:
                 self._save_log(layout.problem_log(index), problem.log_range)
+        if isinstance(report.answer, DivergenceAnswer) and report.answer.difference:
+            for name, digest in report.answer.difference.files.items():
+                self._save_file(f"{divergence.FOLDER}/{name}", digest)
 
     def save_result(self, result: Result) -> None:
         for attempt in result.attempts:
             if attempt.log:
                 self._save_log(attempt.log, attempt.log_range)
             for name, digest in attempt.files.items():
-                _mark(self._out / "files")
-                shutil.copyfile(self._blob(digest), self._place(layout.pulled_file(attempt, name)))
+                self._save_file(layout.pulled_file(attempt, name), digest)
+
+    def _save_file(self, name: str, digest: str) -> None:
+        _mark(self._out / "files")
+        shutil.copyfile(self._blob(digest), self._place(name))
 
     def _save_log(self, name: str, where: LogRange | None) -> None:
         with open(self._place(name), "wb", buffering=0) as file:  # noqa: PTH123 (pathlib would double the time)

@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jobs.outcomes import Verdict
 from orchestrator.messages.results import LogRange
 from orchestrator.messages.runs import RunReport
-from orchestrator.reports import layout, wording
+from orchestrator.reports import divergence, layout, wording
 from orchestrator.reports.findings import Cluster, Findings
 from orchestrator.reports.grid import ROWS_PER_PAGE, Grid, columns
 
@@ -29,7 +29,7 @@ def templates(*more: Path) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(wording=wording, layout=layout)
+    environment.globals.update(wording=wording, layout=layout, divergence=divergence)
     return environment
 
 

@@ -95,6 +95,9 @@ def _cluster(report: RunReport, cluster: Cluster) -> str:
         lines.append(f"{cluster.count - 1:,} more with the same cause: {', '.join(others)}{more}\n")
     if command := wording.rerun_command(report, first):
         lines.append(_fenced(command, "sh"))
+    if command := wording.diverge_command(report, first):
+        lines.append(f"It passes on {_code(str(first.passes_on))}. Find the shader at fault:\n")
+        lines.append(_fenced(command, "sh"))
     return "".join(f"\n{line}" for line in lines)
 
 

@@ -198,6 +198,19 @@ def run_command(report: RunReport, *options: str) -> str:
 
 
 def rerun_command(report: RunReport, result: Result) -> str:
+    return run_command(report, *_naming(result.suite, result.tests_to_rerun))
+
+
+def diverge_command(report: RunReport, result: Result) -> str:
+    """Empty unless the test passed on another GPU."""
+    if not (result.passes_on and report.command[1:2] == ("run",)):
+        return ""
+    program, _, *options = report.command
+    test = _naming(result.suite, [result.case_of or result.test])
+    sides = ("--device", result.device, "--reference", result.passes_on)
+    return shlex.join([program, "diverge", *options, *test, *sides])
+
+
+def _naming(suite: str, tests: Iterable[str]) -> list[str]:
     # --test takes a glob, so `?` stands in for a character that cannot be pasted.
-    tests = [word for test in result.tests_to_rerun for word in ("--test", _UNPRINTABLE.sub("?", test))]
-    return run_command(report, "--suite", result.suite, *tests)
+    return ["--suite", suite, *(word for test in tests for word in ("--test", _UNPRINTABLE.sub("?", test)))]

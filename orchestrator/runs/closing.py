@@ -7,6 +7,7 @@ from sqlalchemy import delete, func, select
 from jobs.outcomes import Outcome, Verdict
 from orchestrator.messages.runs import Blame, BuildState, Status
 from orchestrator.runs.gpu_use import note_gpu_use, unused_shaders
+from orchestrator.runs.passes_elsewhere import note_passes_elsewhere
 from orchestrator.runs.problems import note, note_on
 from orchestrator.runs.recording import revise
 from orchestrator.runs.unfinished import write_off
@@ -72,6 +73,7 @@ def finish(db: Transaction, run: Run) -> None:
         picked = [test for pick in run.submission.picks for test in pick.tests]
         no_match = f"nothing ran: no test matches {', '.join(dict.fromkeys(picked[:5]))}"
         note(db, run, Blame.SUITE, no_match if picked and not totals else overall.NOTHING_RAN)
+    note_passes_elsewhere(db, run)
     run.unused_shaders = () if has_left_out else unused_shaders(db, run)
     _seal(db, run, overall.status(totals, run.problems))
 

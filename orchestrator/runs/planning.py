@@ -7,7 +7,7 @@ from jobs.errors import InputError
 from jobs.spec.job import Suite
 from jobs.vulkan.coverage import coverage
 from jobs.vulkan.spirv import Needs
-from orchestrator.messages.inquiries import Bisection, Proof
+from orchestrator.messages.inquiries import Bisection, Divergence, Proof
 from orchestrator.messages.runs import Blame, BuildState
 from orchestrator.messages.submission import Pick
 from orchestrator.runs import builds, payloads, queues
@@ -24,6 +24,7 @@ from orchestrator.scheduling.passes import (
     NoDeviceError,
     Pass,
     builds_for,
+    named_device,
     nothing_to_compare,
     passes_over,
     required_builds,
@@ -71,7 +72,7 @@ def _plan_suite(db: Transaction, run: Run, name: str, devices: Sequence[Candidat
     """False while its builds, or the checkout of its base, are under way."""
     job = run.submission.job
     suite = job.suites[name]
-    if isinstance(run.submission.inquiry, Proof | Bisection) and not suite.once_per:
+    if isinstance(run.submission.inquiry, Proof | Bisection | Divergence) and not suite.once_per:
         suite = suite.model_copy(update={"each": "gpu"})  # The fault may show on only one of them.
     picks = [pick for pick in run.submission.picks if pick.suite == name]
     wanted = _wanted_builds(db, run, suite, picks, devices)
@@ -149,7 +150,7 @@ def _group_plan(
         payload = payload.model_copy(update={"slot": f"{payload.slot} (other commit)"})
     programs = payloads.programs(db.store, suite, payload)
     binary = next(iter(programs.values())) if len(programs) == 1 and suite.programs() else None
-    fit = fits(run.submission.job, suite)[build.name if build else None]
+    fit = fits(run.submission.job, suite, named_device(picks))[build.name if build else None]
     tests = [test for pick in picks for test in pick.tests] if all(pick.tests for pick in picks) else []
     with_libraries = db.store.bundle(payload.bundle).under(programs).files
     binaries = dict.fromkeys([*programs.values(), *(file.sha256 for file in with_libraries.values())])

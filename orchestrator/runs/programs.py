@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from jobs.paths import is_glob, matches_glob
 from jobs.spec.job import CommandSuite, CTestSuite, DeviceSuite, FrameworkSuite, PytestSuite, Suite
+from jobs.vulkan.capture import Capture
 from jobs.wire.programs import (
     Command,
     Commands,
@@ -41,10 +42,11 @@ def programs_of(
     return PytestPrograms(path=suite.pytest, invocation=invocation)
 
 
-def tracing_of(suite: Suite, suites: Iterable[Suite]) -> Tracing:
+def tracing_of(suite: Suite, suites: Iterable[Suite], capture: Capture | None = None) -> Tracing:
     """`suites` are all of the job's."""
     return Tracing(
-        is_on=suite.asks_for_tracing or suite.trace,
+        is_on=bool(capture) or suite.asks_for_tracing or suite.trace,
+        capture=capture,
         uses_gpu=suite.uses_gpu,
         validation=suite.validation,
         shaders=tuple(dict.fromkeys(path for each in suites for path in each.shader_paths)),

@@ -110,7 +110,7 @@ def work(db: Transaction, batch: Batch, device: Candidate) -> SuiteWork:
         programs=programs_of(group.suite, suite, group.plan.programs, batch.tests),
         filter=suite.filter,
         catalog=group.plan.catalog,
-        tracing=tracing_of(suite, group.run.submission.job.suites.values()),
+        tracing=tracing_of(suite, group.run.submission.job.suites.values(), group.plan.capture),
         identical=isinstance(suite, DeviceSuite) and suite.identical,
         retries=suite.retries,
         payload=group.plan.payload,

@@ -5,7 +5,7 @@ from sqlalchemy import select
 from jobs.errors import InputError
 from jobs.sources import GitSource, Snapshot
 from jobs.wire.work import CheckoutWork
-from orchestrator.messages.inquiries import Bisection, Proof
+from orchestrator.messages.inquiries import Bisection, Divergence, Proof
 from orchestrator.messages.runs import Blame
 from orchestrator.messages.submission import LABEL_CHARS, Submission
 from orchestrator.runs import builds
@@ -60,7 +60,7 @@ def submit(
 def _check(db: Transaction, submission: Submission) -> None:
     inquiry, picks, blobs = submission.inquiry, submission.picks, db.store.blobs
     names_tests = picks and all(pick.tests for pick in picks)
-    if isinstance(inquiry, Proof | Bisection) and not names_tests:
+    if isinstance(inquiry, Proof | Bisection | Divergence) and not names_tests:
         raise InputError(f"a {inquiry.kind} is about certain tests; name them in the picks")
     if isinstance(inquiry, Bisection) and not isinstance(submission.source, GitSource):
         raise InputError("a bisection needs a git source, at the bad commit")

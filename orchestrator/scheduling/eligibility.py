@@ -10,8 +10,9 @@ from jobs.devices import Facts
 from jobs.record import Record
 from jobs.spec.expectations import applicable
 from jobs.spec.job import Expectation, Job, PytestSuite, Selector, Suite
-from jobs.spec.selection import mismatch
+from jobs.spec.selection import is_named, mismatch
 from jobs.vulkan import demands
+from jobs.vulkan.capture import Capture
 from jobs.vulkan.spirv import Needs
 from jobs.wire.work import Payload
 
@@ -46,6 +47,8 @@ class Fit(Record):
     pytest: bool = False
     same: dict[str, str] = {}
     """Facts that the devices of a group have in common, such as `driver`."""
+    named: str | None = None
+    """A pattern for its name, driver or GPU."""
 
     def objection(self, name: str, facts: Facts) -> str | None:
         if self.platform and not _runs_platform(facts, self.platform):
@@ -64,6 +67,8 @@ class Fit(Record):
         for fact, value in self.same.items():
             if getattr(facts, fact) != value:
                 return f"its {fact} is not {value}"
+        if self.named and not is_named(self.named, name, facts.driver, facts.gpu):
+            return f"{self.named} is not its name, its driver or its GPU"
         return mismatch(self.selector, facts, name)
 
     def for_programs(self, paths: Iterable[Path]) -> Self:
@@ -83,7 +88,7 @@ class Fit(Record):
         return self.model_copy(update={"same": same})
 
     def on_driver(self, driver: str) -> Self:
-        return self.model_copy(update={"selector": Selector(driver=(driver,))})
+        return self.model_copy(update={"selector": Selector(driver=(driver,)), "named": None})
 
     def choices(self) -> Iterator[tuple[str, Self]]:
         """Each of the selector's alternatives, with the fit that asks for it alone."""
@@ -93,7 +98,7 @@ class Fit(Record):
                 yield f"{key} {value}", self.model_copy(update={"selector": alone})
 
     def among(self, devices: Iterable[Candidate]) -> list[Candidate]:
-        by_name = bool(self.selector.name)
+        by_name = bool(self.selector.name or self.named)
         qualifies: dict[str | int, bool] = {}
         found = []
         for device in devices:
@@ -155,6 +160,7 @@ class GroupPlan(Record):
     """A like device may stand in for the pinned one."""
     is_reference: bool = False
     precedent: Precedent | None = None
+    capture: Capture | None = None
 
     @property
     def left_out(self) -> int:
@@ -194,9 +200,10 @@ def _names_vulkan(suite: Suite) -> bool:
     return bool(asks or suite.shader_paths or suite.reference_driver or suite.uses_gpu or suite.validation)
 
 
-def fits(job: Job, suite: Suite) -> dict[str | None, Fit]:
+def fits(job: Job, suite: Suite, named: str | None = None) -> dict[str | None, Fit]:
     """What each of the suite's builds asks of a device. The key None stands for prebuilt files."""
-    fit = Fit(selector=suite.devices, vulkan=_names_vulkan(suite), pytest=isinstance(suite, PytestSuite))
+    is_pytest = isinstance(suite, PytestSuite)
+    fit = Fit(selector=suite.devices, vulkan=_names_vulkan(suite), pytest=is_pytest, named=named)
     if not suite.build:
         return {None: fit}
     return {name: fit.model_copy(update={"platform": job.builds[name].platform}) for name in suite.build}

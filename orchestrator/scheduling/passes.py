@@ -29,7 +29,7 @@ def builds_for(
     job: Job, suite: Suite, picks: Sequence[Pick], devices: Sequence[Candidate]
 ) -> list[str | None]:
     """The suite's builds that have devices to run on. None stands for prebuilt files."""
-    by_build = fits(job, suite)
+    by_build = fits(job, suite, named_device(picks))
     served = [name for name, fit in by_build.items() if takers(fit, picks, devices)]
     if unserved := [by_build[name] for name in required_builds(job, suite, picks) if name not in served]:
         raise NoDeviceError(*unserved)
@@ -38,6 +38,10 @@ def builds_for(
     if driver := suite.reference_driver:
         served += [name for name, fit in by_build.items() if fit.on_driver(driver).among(devices)]
     return list(dict.fromkeys(served))
+
+
+def named_device(picks: Sequence[Pick]) -> str | None:
+    return next((pick.device for pick in picks if pick.device), None)
 
 
 def required_builds(job: Job, suite: Suite, picks: Sequence[Pick]) -> list[str]:
@@ -89,7 +93,8 @@ def _as_before(plan: GroupPlan, picks: Sequence[Pick], devices: Sequence[Candida
     for pick in picks:
         fit = plan.fit.like(_likeness(pick))
         if pick.place and (like := fit.among(devices)):
-            again = plan.model_copy(update={"fit": fit, "tests": pick.tests, "movable": True})
+            change = {"fit": fit, "tests": pick.tests, "movable": True, "capture": pick.capture}
+            again = plan.model_copy(update=change)
             passes.append(Pass(pick.place.group, again, like, pin=pick.place.device))
     return passes
 

@@ -1,0 +1,183 @@
+"""The first dispatch at which a test's results on one GPU part from those on another, or from its own."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+from jobs.errors import TestrackError
+from jobs.outcomes import Outcome
+from jobs.spec.job import CommandSuite, Job, Selector
+from jobs.spec.selection import is_named
+from jobs.vulkan.capture import MOST_PASSES, Capture, Captured, Comparison, Deviation, Focus
+from orchestrator.inquiries import trials, wording
+from orchestrator.inquiries.children import Children, Reply
+from orchestrator.messages.answers import DivergenceAnswer, DivergenceEnding, Side, Trial
+from orchestrator.messages.inquiries import Divergence
+from orchestrator.messages.results import Result
+from orchestrator.messages.runs import Blame
+from orchestrator.messages.submission import Pick, picks_for
+from orchestrator.reports.divergence import conclusion
+from orchestrator.runs.problems import note
+
+
+class _UnobservedError(TestrackError):
+    """Why nothing can be said. It completes a sentence."""
+
+
+def diverge(children: Children, inquiry: Divergence) -> DivergenceAnswer:
+    try:
+        answer = _answer(children, inquiry)
+    except _UnobservedError as why:
+        answer = DivergenceAnswer(ending=DivergenceEnding.UNOBSERVED, reason=str(why))
+    if answer.ending is not DivergenceEnding.SAME:
+        blame = Blame.FARM if answer.ending is DivergenceEnding.UNOBSERVED else Blame.SUITE
+        note(children.db, children.parent, blame, conclusion(answer))
+    return answer
+
+
+@dataclass
+class _Side:
+    """A test on one GPU, as it ran without capture, and its executions under capture."""
+
+    children: Children
+    result: Result
+    run: int
+    job: Job
+    captured: dict[int, Trial]
+    """By child run."""
+
+    def capture(self, purpose: str, capture: Capture) -> Captured:
+        assert self.children.parent.snapshot
+        alone = self.result.model_copy(update={"spoiler": None})
+        picks = [pick.model_copy(update={"capture": capture}) for pick in picks_for([alone])]
+        reply = self.children.ask(purpose, self.children.parent.snapshot, picks, job=self.job, times=1)
+        self.captured[reply.run.id] = trial = reply.trial(self.result)
+        again = reply.results.get(trials.key(self.result))
+        if not (again and again.attempts and (captured := again.attempts[-1].captured)):
+            raise _UnobservedError(f"under capture on {self.result.gpu}, the test {wording.conduct(trial)}")
+        if captured.failure:
+            raise _UnobservedError(f"on {self.result.gpu}, {captured.failure}")
+        return captured
+
+    def summary(self) -> Side:
+        return Side(
+            **dict(trials.subject(self.result)),
+            without_capture=trials.trial(self.result, self.run),
+            with_capture=reduce(trials.pooled, self.captured.values()),
+        )
+
+
+def _answer(children: Children, inquiry: Divergence) -> DivergenceAnswer:
+    run = children.parent
+    results = _results_of_one_test(children.own)
+    references = [each for each in results if _is_on(each, inquiry.reference)]
+    if not (suspects := [each for each in results if each not in references]):
+        remedy = "attach the suspect, name it with --virtual, or leave out --reference"
+        raise _UnobservedError(f"the test ran on no GPU but the reference, {inquiry.reference}; {remedy}")
+    wanted = [each for each in suspects if _is_on(each, run.submission.picks[0].device)] or suspects
+    chosen = next((each for each in wanted if each.outcome.is_failure), wanted[0])
+    suspect = reference = _Side(children, chosen, run.id, run.submission.job, {})
+    if references:
+        reference = _Side(children, references[0], run.id, _anywhere(suspect.job, chosen.suite), {})
+    elif inquiry.reference:
+        reference = _run_on(children, chosen, inquiry.reference)
+    for repeat in range(1, inquiry.repeat + 1):
+        answer = _search(suspect, reference, inquiry, repeat)
+        if answer.ending is not DivergenceEnding.SAME:
+            break
+    return answer.model_copy(
+        update={
+            "suspect": suspect.summary(),
+            "reference": reference.summary() if inquiry.reference else None,
+            "comparisons": repeat,
+            "other_gpus": tuple(sorted({each.gpu for each in wanted} - {chosen.gpu})),
+        }
+    )
+
+
+def _is_on(result: Result, pattern: str | None) -> bool:
+    return pattern is not None and is_named(pattern, result.device, result.driver, result.gpu)
+
+
+def _results_of_one_test(reply: Reply) -> list[Result]:
+    """Those in which it was executed. A command stands for its cases."""
+    named = {(each.suite, each.case_of or each.test) for each in reply.picked()}
+    if len(named) > 1:
+        found = wording.names(sorted(f"{suite}: {test}" for suite, test in named))
+        raise _UnobservedError(f"--test names {len(named)} tests; choose one, with --suite too, of {found}")
+    results = [each for each in reply.results.values() if (each.suite, each.test) in named]
+    if executed := [each for each in results if each.outcome not in (Outcome.SKIPPED, Outcome.NOT_RUN)]:
+        return executed
+    if results:
+        trial = trials.trial(results[0], reply.run.id)
+        raise _UnobservedError(f"on {results[0].gpu}, the test {wording.conduct(trial)}")
+    errors = [wording.gist(each.message) for each in reply.run.errors]
+    raise _UnobservedError(errors[0] if errors else "the job has no such test")
+
+
+def _anywhere(job: Job, name: str) -> Job:
+    """A reference need not be among the suite's own devices, and is compared with nothing."""
+    suite = job.suites[name]
+    change: dict[str, object] = {"devices": Selector(), "each": None}
+    if isinstance(suite, CommandSuite) and suite.reference_driver:
+        change["compare"] = None
+    return job.model_copy(update={"suites": job.suites | {name: suite.model_copy(update=change)}})
+
+
+def _run_on(children: Children, suspect: Result, pattern: str) -> _Side:
+    run = children.parent
+    assert run.snapshot
+    job = _anywhere(run.submission.job, suspect.suite)
+    picks = [Pick(suite=suspect.suite, tests=(suspect.test,), device=pattern)]
+    reply = children.ask("running the test on the reference", run.snapshot, picks, job=job, times=1)
+    try:
+        return _Side(children, _results_of_one_test(reply)[0], reply.run.id, job, {})
+    except _UnobservedError as why:
+        raise _UnobservedError(f"the reference, {pattern}, did not run the test: {why}") from None
+
+
+def _search(suspect: _Side, reference: _Side, inquiry: Divergence, repeat: int) -> DivergenceAnswer:
+    """Repeats share the reference's recordings."""
+    focus: Focus | None = Focus()
+    deviations: dict[int, Deviation] = {}
+    gaps: dict[str, None] = {}
+    passes = transferred_bytes = 0
+    while focus is not None:
+        if (passes := passes + 1) > MOST_PASSES:
+            raise _UnobservedError(f"{MOST_PASSES} passes did not narrow it down")
+        capture = Capture(tolerance=inquiry.tolerance, focus=focus)
+        recorded = reference.capture(f"capturing the reference: pass {passes}, {focus.digest()[:8]}", capture)
+        against = capture.model_copy(update={"against": recorded.recording})
+        compared = suspect.capture(f"capturing the suspect: pass {passes} of repeat {repeat}", against)
+        comparison = compared.comparison or Comparison()
+        deviations |= {each.dispatch: each for each in comparison.deviations}
+        gaps |= dict.fromkeys((*compared.gaps, *recorded.gaps))
+        transferred_bytes += recorded.transferred_bytes + compared.transferred_bytes
+        focus = comparison.next
+    return _concluded(comparison, compared.dispatches, len(deviations)).model_copy(
+        update={
+            "deviations": tuple(each for _, each in sorted(deviations.items())),
+            "gaps": tuple(gaps),
+            "passes": passes,
+            "transferred_bytes": transferred_bytes,
+        }
+    )
+
+
+def _concluded(last: Comparison, dispatches: int, compared: int) -> DivergenceAnswer:
+    difference, parting = last.difference, last.parting
+    found: dict[str, object]
+    if difference and not (parting and parting.dispatch <= difference.dispatch):
+        found = difference.model_dump(include={"dispatch", "shader", "index"})
+        found["ending"] = DivergenceEnding.FOUND
+    elif parting:
+        found = {"ending": DivergenceEnding.DIFFERENT_WORK, "dispatch": parting.dispatch}
+    elif not dispatches:
+        found = {"ending": DivergenceEnding.UNOBSERVED, "reason": "the test submitted no compute dispatch"}
+    elif compared < dispatches:
+        reason = f"only {compared:,} of {dispatches:,} dispatches could be compared, and none differs"
+        found = {"ending": DivergenceEnding.UNOBSERVED, "reason": reason}
+    else:
+        found = {"ending": DivergenceEnding.SAME}
+    return DivergenceAnswer.model_validate(
+        found | {"dispatches": dispatches, "difference": difference, "parting": parting}
+    )
