@@ -21,6 +21,7 @@ NAMES = (
     "long_history",
     "spirv",
     "tracing",
+    "divergence",
     "speed_alarms",
     "chaos",
 )

@@ -7,6 +7,8 @@ from typing import Protocol
 
 ROOT = '"${TESTRACK_TMP:-/data/local/tmp}/testrack"'
 """Testrack's folder, as a word for the device's shell."""
+BUILT_INS = frozenset("[ cat echo false kill print printf pwd realpath sleep test true".split())  # noqa: SIM905
+"""Over adb, mksh runs these itself."""
 OUTPUT_PIPE = "\0pipe"
 """In a launch's variable, stands for a path by which any of its processes can open its output."""
 ROOT_LINK = "\0root"

@@ -10,7 +10,7 @@ from shlex import join, quote
 
 from device_agent.adb.shell import Kind, Shell
 from device_agent.errors import CommandError
-from device_agent.transport import MAX_REPORT_BYTES, OUTPUT_PIPE, ROOT_LINK, Ending, Launch
+from device_agent.transport import BUILT_INS, MAX_REPORT_BYTES, OUTPUT_PIPE, ROOT_LINK, Ending, Launch
 from jobs.frameworks.framework import REPORT, STDOUT
 
 _SILENT_SIGNALS = (128 + signal.SIGINT, 128 + signal.SIGPIPE)
@@ -31,7 +31,7 @@ set -m
 (
   trap ': >"$scratch/unstarted"' EXIT
   for name in $(export); do case $name in GTEST_*) unset "${{name%%=*}}" ;; esac; done
-  cd {folder} && export TESTRACK_PROCESS={id} && unset -v _ {unset} && {exports} && exec {argv}
+  cd {folder} && export TESTRACK_PROCESS={id} && unset -v _ {unset} && {exports} && {start} {argv}
 ) 2>&1 3>&- 4<&- 5>&- &
 pid=$!
 set +m
@@ -72,6 +72,7 @@ def started(
         end=mark,
         exports=_exports(launch),
         unset=join(launch.unset),
+        start="trap - EXIT && exec" if launch.argv[0] in BUILT_INS else "exec",
         argv=join(launch.argv),
     )
     needs_pipe = OUTPUT_PIPE in script or any(STDOUT in word for word in launch.argv)

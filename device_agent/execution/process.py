@@ -9,7 +9,7 @@ from device_agent.errors import CommandError, DisconnectedError
 from device_agent.execution.runner import Target, UnfitError
 from device_agent.tracer.kit import Kit, is_foreign
 from device_agent.tracer.watch import Watch
-from device_agent.transport import OUTPUT_PIPE, SCRIPT_TIMEOUT_S, Launch, Running
+from device_agent.transport import BUILT_INS, OUTPUT_PIPE, SCRIPT_TIMEOUT_S, Launch, Running
 from jobs.errors import StoppedError
 from jobs.wire.work import Order
 
@@ -19,21 +19,6 @@ CLOSE_TIMEOUT_S = 5
 _LONGEST_TICK_S = 1
 """More time than this between two looks at the clock was a pause of our own, such as Ctrl-Z."""
 _NO_KIT = Kit()
-_BUILT_INS = (
-    "[",
-    "cat",
-    "echo",
-    "false",
-    "kill",
-    "print",
-    "printf",
-    "pwd",
-    "realpath",
-    "sleep",
-    "test",
-    "true",
-)
-"""mksh runs these itself, so no witness can speak for them."""
 
 
 @contextmanager
@@ -54,8 +39,8 @@ def start(
     program = posixpath.normpath(posixpath.join(target.folder, argv[0]))
     path = posixpath.relpath(program, target.folder)
     watch, env = kit.enter(env, OUTPUT_PIPE, path if kit.witness and _is_foreign(target, path) else "")
-    if kit.witness and argv[0] in _BUILT_INS:
-        watch.take([b"witness\t0"])
+    if kit.witness and argv[0] in BUILT_INS:
+        watch.take([b"witness\t0"])  # None can speak for them.
     folders = target.bundle.library_folders(path)
     pushed = (posixpath.join(target.folder, each) for each in folders)
     launch = Launch(

@@ -44,6 +44,7 @@ class _Job:
     def __init__(self, channel: TextIO, picker: DevicePicker, root: str) -> None:
         self._channel = channel
         self._picker = picker
+        self._pid = os.getpid()
         self._root = root
         """Differs from process to process, so it must be in no name or message."""
         self._skipped_files: dict[str, str] = {}
@@ -113,4 +114,6 @@ class _Job:
         return Attempt(test=test, outcome=Outcome.NOT_RUN, message=_UNCOLLECTED)
 
     def _send(self, event: Listed | Attempt) -> None:
+        if os.getpid() != self._pid:  # A test's forked child has returned into pytest.
+            os._exit(1)
         print(event.model_dump_json(), file=self._channel, flush=True)

@@ -18,7 +18,7 @@ FAULTY_SHELL = """
 quietly() { wait "$@" 2>/dev/null; }
 all_but_exit() { [ "$2" = EXIT ] || trap "$@"; }
 alias wait=quietly trap=all_but_exit
-case $(cat /proc/$$/cmdline) in *"| "cat) exec 9>&1; sh() { command sh "$@" >&9; } ;; esac
+case $(cat /proc/$$/cmdline) in *"| { "cat*) exec 9>&1; sh() { command sh "$@" >&9; } ;; esac
 grep() { :; }
 readlink() { :; }
 logcat() { command logcat "$@" | sed '/from the doctor/d'; }

@@ -104,6 +104,7 @@ def test_the_report_is_read_from_scratch_which_then_goes(make_target):
         (["sh", "-c", "kill -SEGV $$"], 139, True, False),
         (["sh", "-c", "exit 127"], 127, True, True),
         (["absent"], 127, False, False),
+        (["test", "-f", "absent"], 1, True, True),
     ],
 )
 def test_an_exit_is_told_from_a_signal_and_from_no_start(make_target, argv, status, has_started, has_exited):

@@ -219,3 +219,8 @@ def test_a_lost_device_is_not_the_tests_fault_even_if_the_test_hides_it(job, tmp
         assert (attempt.outcome, attempt.cause) == (Outcome.NOT_RUN, Cause.DISCONNECTED)
         with pytest.raises(DisconnectedError):
             next(events)
+
+
+def test_a_forked_child_that_returns_does_not_answer_for_its_parent(job):
+    (attempt,) = job("def test_it(): assert not (os.fork() and os.wait())", ["test_it"])
+    assert attempt.outcome is Outcome.FAILED

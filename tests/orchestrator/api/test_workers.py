@@ -22,7 +22,8 @@ def test_a_report_that_trips_the_server_ends_its_run_and_is_not_resent_for_ever(
     api.store.blobs.path(steps.tell(lease_id).work.payload.bundle).unlink()
     api.store.bundle.cache_clear()
 
-    report = LeaseReport(id=lease_id, holder="first", events=[Listed(tests=["a"]), Done()], idle=True)
+    listed = Listed(tests=["a"], needs_shaders={"a": ["a.spv"]})
+    report = LeaseReport(id=lease_id, holder="first", events=[listed, Done()], idle=True)
     sync = Sync(role="agent", name="lab", clock=0, slots=1, leases=[report])
     answer = api.ask("POST", "/api/v1/workers/sync", "worker", content=sync.model_dump_json())
 
