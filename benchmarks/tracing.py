@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -23,24 +24,37 @@ from tests.end_to_end.desk import REPOSITORY, Desk
 DISPATCHES = 21_000
 CASES = 2000
 COMMANDS = 200
-ENGINE = {"gtest": "bin/vulkan_engine_test", "filter": "*OperatorTest.*:NetworkTest.*"}
+ENGINE = "bin/vulkan_engine_test"
+SUITES = {"tests of a model's size": "*LayerTest.*", "tiny tests": "*OperatorTest.*:NetworkTest.*"}
+LAYERS = """
+namespace engine {
+struct LayerTest : GpuTest, testing::WithParamInterface<int> {};
+TEST_P(LayerTest, runs) {
+  const uint32_t width = 128 + 16 * GetParam();
+  const Buffer &weights = upload(random(width * width)), &bias = upload(random(width));
+  const Buffer sums = ops::linear(commands, upload(random(128 * width)), width, weights, bias, false);
+  const Buffer active = ops::relu(commands, sums);
+  const Buffer shares = ops::softmax(commands, active, width);
+  commands.run();
+}
+INSTANTIATE_TEST_SUITE_P(Widths, LayerTest, testing::Range(0, 8));
+}
+"""
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
     folder = _built(scratch)
     with virtual_devices({"swiftshader": 1}, scratch) as rack:
         bench = _Bench(rack.links["swiftshader-1"], folder, BlobStore(scratch / "blobs"))
-        (listed,) = execute(bench.target, suite_work(**ENGINE))
-
-        def engine_s(trace: bool) -> float:
-            return seconds(lambda: bench.run(listed.tests, trace, "work", **ENGINE))
+        for title, pattern in SUITES.items():
+            (listed,) = execute(bench.target, suite_work(gtest=ENGINE, filter=pattern))
+            plain, _, ratio = _in_turns(partial(bench.engine_s, listed.tests), rounds=41)
+            yield Figure(f"{len(listed.tests)} {title}", plain, "s")
+            yield Figure("traced, over that", ratio, "times", at_most=1.03)
 
         def commands_s(trace: bool) -> float:
             return seconds(lambda: bench.run(["t"] * COMMANDS, trace, "nothing", command=["true"]))
 
-        plain, traced, ratio = _in_turns(engine_s, rounds=41)
-        yield Figure(f"the example's {len(listed.tests)} operator tests", plain, "s")
-        yield Figure("traced, over that", ratio, "times", at_most=1.03)
         plain, traced, _ = _in_turns(lambda trace: bench.call_us("record", trace), rounds=9)
         yield Figure("binding a pipeline and recording a dispatch", plain, "us")
         yield Figure("tracing adds", traced - plain, "us", at_most=1)
@@ -56,7 +70,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
         write_job(desk, [0] * CASES, suite={"trace": trace})
         return seconds(lambda: passed(desk.run(), CASES))
 
-    plain, _, ratio = _in_turns(cases_s, rounds=9)
+    plain, _, ratio = _in_turns(cases_s, rounds=5)
     yield Figure(f"the whole command for {CASES:,} instant cases", plain, "s")
     yield Figure("traced, over that", ratio, "times")
 
@@ -73,6 +87,8 @@ def _built(scratch: Path) -> Path:
     source = shutil.copytree(
         REPOSITORY / "examples/vulkan-engine", scratch / "engine", ignore=shutil.ignore_patterns("out")
     )
+    with (source / "tests/operators_test.cpp").open("a") as tests:
+        tests.write(LAYERS)
     call("cmake", "-S", source, "--preset", "linux-x86_64")
     call("cmake", "--build", source / "out/build/linux-x86_64")
     folder = scratch / "files"
@@ -110,6 +126,9 @@ class _Bench:
         expected = [("passed", seen if trace else "unobserved")] * len(tests)
         assert [(each.outcome, each.gpu_use.seen) for each in attempts] == expected, attempts[0]
         return attempts
+
+    def engine_s(self, tests: list[str], trace: bool) -> float:
+        return seconds(lambda: self.run(tests, trace, "work", gtest=ENGINE))
 
     def call_us(self, mode: str, trace: bool) -> float:
         (attempt,) = self.run(
