@@ -103,6 +103,7 @@ def _use(trace: Trace, names: ModuleNames, profile: Profile | None, *, is_cut_sh
         shaders=tuple(sorted(counts)),
         shader_counts=dict(sorted(counts.items())),
         set_up_shaders=tuple(sorted(named(trace.set_up_modules))),
+        is_device_lost=trace.is_device_lost,
         last_submitted=named(trace.last_submitted) if is_cut_short else (),
         unsupported=unsupported,
         peak_memory_bytes=trace.peak_memory_bytes,

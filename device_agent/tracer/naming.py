@@ -13,6 +13,7 @@ from jobs import elf
 from jobs.blobs import BlobStore
 from jobs.bundle import Bundle
 from jobs.errors import InputError
+from jobs.vulkan.instructions import body_hash, instructions
 from jobs.vulkan.spirv import Needs, embedded_names, read_module
 
 _ID_BOUND = struct.Struct("<12xI")
@@ -63,31 +64,58 @@ class ModuleNames:
         paths = {name: self._blobs.path(file.sha256) for name, file in sorted(self._own.files.items())}
         return {name: path for name, path in paths.items() if elf.is_elf(path)}
 
+    @cached_property
+    def _spv_by_id_bound(self) -> dict[int, list[_Place]]:
+        names = {*self._own.files, *self._listed}
+        digests = {name: self._shared.files[name].sha256 for name in names if name.lower().endswith(".spv")}
+        self._blobs.fetch(digests.values())
+        places: dict[int, list[_Place]] = {}
+        for name in sorted(digests):
+            if len(header := self._read(place := _Place(name, name, 0), _ID_BOUND.size)) == _ID_BOUND.size:
+                places.setdefault(_ID_BOUND.unpack(header)[0], []).append(place)
+        return places
+
     def _find(self, module: Module) -> Named:
         files = [_Place(name, name, 0) for name in self._by_digest.get(module.sha256, ())]
-        listed = [place for place in files if place.path in self._listed]
-        embedded = [*self._embedded(module, listed_only=bool(files))]
-        listed += [place for place in embedded if place.path in self._listed]
-        if not (places := listed or files or embedded):
+        found = files + [
+            place
+            for place in self._embedded(module, listed_only=bool(files))
+            if hashlib.sha256(self._read(place, module.size_bytes)).hexdigest() == module.sha256
+        ]
+        found = found or self._originals(module)
+        if not (places := [place for place in found if place.path in self._listed] or found):
             return Named((f"sha256:{module.sha256[:_UNNAMED_DIGITS]}",), None)
         needs = None
         with suppress(InputError):
-            needs = read_module(places[0].name, self._read(places[0], module))
+            needs = read_module(places[0].name, self._code(places[0], module))
         return Named(tuple(place.name for place in places), needs)
+
+    def _originals(self, module: Module) -> list[_Place]:
+        """llama.cpp adds a rounding mode to each module that it loads. If two fit, neither counts."""
+        by_code: dict[bytes, list[_Place]] = {}
+        files = self._spv_by_id_bound.get(module.id_bound, ())
+        for place in (*files, *self._embedded(module, listed_only=False)):
+            with suppress(InputError):
+                if body_hash(memoryview(code := self._code(place, module))) == module.body_hash:
+                    by_code.setdefault(code, []).append(place)
+        return next(iter(by_code.values())) if len(by_code) == 1 else []
 
     def _embedded(self, module: Module, *, listed_only: bool) -> Iterator[_Place]:
         for path, blob in self._binaries.items():
             if path in self._listed or not listed_only:
-                for place in _by_id_bound(path, blob).get(module.id_bound, ()):
-                    if hashlib.sha256(self._read(place, module)).hexdigest() == module.sha256:
-                        yield place
+                yield from _by_id_bound(path, blob).get(module.id_bound, ())
 
-    def _read(self, place: _Place, module: Module) -> bytes:
+    def _code(self, place: _Place, like: Module) -> bytes:
+        data = self._read(place, 2 * like.size_bytes)
+        words = memoryview(data)[: len(data) // 4 * 4]
+        return data[: instructions(place.name, words, embedded=place.name != place.path)[1]]
+
+    def _read(self, place: _Place, size_bytes: int) -> bytes:
         digest = self._shared.files[place.path].sha256
         self._blobs.fetch([digest])
         with self._blobs.path(digest).open("rb") as file:
             file.seek(place.offset)
-            return file.read(module.size_bytes)
+            return file.read(size_bytes)
 
 
 @lru_cache(maxsize=256)

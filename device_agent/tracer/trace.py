@@ -11,6 +11,8 @@ class Module(NamedTuple):
     sha256: str
     size_bytes: int
     id_bound: int
+    body_hash: int = 0
+    """It finds a module whose declarations were changed as it was loaded."""
 
 
 @dataclass(kw_only=True)

@@ -169,9 +169,9 @@ def _take_call(trace: Trace, kind: str, fields: list[str]) -> None:
 
 def _count_modules(trace: Trace, fields: list[str]) -> tuple[Module, ...]:
     modules = []
-    for start in range(0, len(fields), 4):
-        sha256, size, id_bound, count = fields[start : start + 4]
-        modules.append(module := Module(sha256, int(size), int(id_bound)))
+    for start in range(0, len(fields), 5):
+        sha256, size, id_bound, body_hash, count = fields[start : start + 5]
+        modules.append(module := Module(sha256, int(size), int(id_bound), int(body_hash)))
         trace.modules[module] += int(count)
     return tuple(modules)
 

@@ -1,5 +1,6 @@
 """Splits a SPIR-V module into the instructions that say what it needs, and refuses a broken one."""
 
+import hashlib
 import struct
 from enum import IntEnum
 
@@ -17,6 +18,7 @@ class MalformedModuleError(InputError):
 
 class Op(IntEnum):
     EXTENSION = 10
+    EXT_INST_IMPORT = 11
     MEMORY_MODEL = 14
     ENTRY_POINT = 15
     EXECUTION_MODE = 16
@@ -34,6 +36,15 @@ class Op(IntEnum):
 Instructions = dict[int, list[memoryview]]
 """The operands of each instruction, by opcode."""
 
+_DECLARATIONS = {
+    Op.CAPABILITY,
+    Op.EXTENSION,
+    Op.EXT_INST_IMPORT,
+    Op.MEMORY_MODEL,
+    Op.ENTRY_POINT,
+    Op.EXECUTION_MODE,
+    Op.EXECUTION_MODE_ID,
+}
 _FEWEST_OPERANDS: dict[int, int] = {
     Op.EXTENSION: 1,
     Op.MEMORY_MODEL: 2,
@@ -93,6 +104,14 @@ def instructions(name: str, data: memoryview, *, embedded: bool) -> tuple[Instru
     if missing := _missing(found):
         raise MalformedModuleError(name, f"it lacks {missing}, so it may be cut short")
     return found, length * 4
+
+
+def body_hash(data: memoryview) -> int:
+    """Of what follows the declarations of a module that `instructions` accepts, as the tracer reckons it."""
+    words, position = data.cast("I"), _HEADER_WORDS
+    while words[position] & 0xFFFF in _DECLARATIONS:
+        position += words[position] >> 16
+    return int.from_bytes(hashlib.sha256(words[position:]).digest()[:8])
 
 
 def _missing(found: Instructions) -> str | None:

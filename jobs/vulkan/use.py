@@ -35,6 +35,8 @@ class GpuUse(Record):
     """How many dispatches and draws used each of `shaders`."""
     set_up_shaders: tuple[str, ...] = ()
     """Those that its process used between tests, in a shared set-up or tear-down."""
+    is_device_lost: bool = False
+    """One of its calls said so."""
     last_submitted: tuple[str, ...] = ()
     """Only for a test that crashed, hung or lost its device."""
     unsupported: dict[str, str] = {}

@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from jobs.outcomes import Verdict
+from jobs.outcomes import Outcome, Verdict
 from jobs.vulkan.use import Seen
 from orchestrator.messages.runs import Blame
 from orchestrator.runs import payloads
@@ -16,15 +16,19 @@ from orchestrator.verdicts import gpu_use
 def note_gpu_use(db: Transaction, group: Group) -> None:
     """The group has ended."""
     suite, totals = group.spec, group.gpu_totals
-    for sentence in totals.unsupported.values():
+    for sentence in (*totals.unsupported.values(), *gpu_use.unnamed(suite, totals)):
         note_on(db, group, Blame.NOTICE, sentence)
+    if totals.ignored_loss:
+        message = f"{title(group)}: {totals.ignored_loss}"
+        note(db, group.run, Blame.NOTICE, message, suite=group.suite, qualifies_verdict=True)
     is_phone = db.facts(group.kind_id).api is not None
     was_to_be_watched = suite.asks_for_tracing or (suite.trace is None and not is_phone)
     if was_to_be_watched and totals.counts[Seen.UNOBSERVED]:
         note_on(db, group, Blame.NOTICE, f"GPU use could not be watched: {totals.reason}")
     if not group.plan.is_whole:
         return
-    if idleness := gpu_use.idleness(suite, totals, names_vulkan=group.plan.fit.vulkan):
+    idleness = gpu_use.idleness(suite, totals, names_vulkan=group.plan.fit.vulkan)
+    if idleness and counts([group]).get(Outcome.PASSED):
         message = f"{title(group)}: {idleness}"
         note(db, group.run, Blame.NOTICE, message, suite=group.suite, qualifies_verdict=True)
     if set(suite.uses_gpu) - {"*"}:

@@ -138,7 +138,7 @@ def _total_gpu_use(
     db: Transaction, group: Group, arrivals: Sequence[Arrival], seen: Counter[tuple[int, str]]
 ) -> None:
     uses = [
-        (each.attempt.test, db.facts(each.kind_id).gpu, use)
+        (each.attempt.test, each.attempt.outcome, db.facts(each.kind_id).gpu, use)
         for each in arrivals
         if (use := each.attempt.gpu_use)
     ]

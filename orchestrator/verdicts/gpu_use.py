@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Self
 
+from jobs.outcomes import Outcome
 from jobs.record import Record
 from jobs.spec.job import Suite
 from jobs.spec.patterns import matches
-from jobs.vulkan.use import GpuUse, Seen
+from jobs.vulkan.coverage import some_of
+from jobs.vulkan.use import UNNAMED, GpuUse, Seen
 from orchestrator.messages.results import Judgement
 from orchestrator.verdicts.judging import NOT_EXECUTED
 
@@ -25,15 +27,20 @@ class GpuTotals(Record):
     """The first for which a test was not watched."""
     unsupported: dict[str, str] = {}
     """By shader, a sentence about the first test that used it on a device which lacks something for it."""
+    ignored_loss: str = ""
+    """A sentence about the first test that lost its device, and did not fail."""
 
     @property
     def counts(self) -> Counter[str]:
         return sum(map(Counter, self.seen.values()), Counter[str]())
 
-    def with_uses(self, uses: Sequence[tuple[str, str, GpuUse]]) -> Self:
-        """Each has the name of its test and of its GPU."""
-        unsupported = dict(self.unsupported)
-        for test, gpu, use in uses:
+    def with_uses(self, uses: Sequence[tuple[str, Outcome, str, GpuUse]]) -> Self:
+        """Each has its test, that one's outcome, and the name of its GPU."""
+        unsupported, ignored_loss = dict(self.unsupported), self.ignored_loss
+        for test, outcome, gpu, use in uses:
+            if use.is_device_lost and not (outcome.is_failure or ignored_loss):
+                last = ", ".join(some_of(use.last_submitted[::-1])) or "no shader"
+                ignored_loss = f"{test} lost its Vulkan device and did not fail; it last submitted {last}"
             for shader, lack in use.unsupported.items():
                 if len(unsupported) < _MOST_UNSUPPORTED:
                     unsupported.setdefault(shader, f"{test} used {shader}, which {gpu} cannot run: {lack}")
@@ -43,6 +50,7 @@ class GpuTotals(Record):
             "has_instance": self.has_instance or any(use.has_instance for *_, use in uses),
             "reason": self.reason or next(unwatched, ""),
             "unsupported": unsupported,
+            "ignored_loss": ignored_loss,
         }
         return self.model_copy(update=update)
 
@@ -63,6 +71,14 @@ def idleness(suite: Suite, totals: GpuTotals, *, names_vulkan: bool) -> str | No
     what = "used a Vulkan device, but submitted no work" if counts[Seen.DEVICE] else "used no Vulkan device"
     remedy = "" if suite.uses_gpu else "; `uses_gpu: true` makes that a failure"
     return f"nothing ran on the GPU: its tests {what}{remedy}"
+
+
+def unnamed(suite: Suite, totals: GpuTotals) -> Iterator[str]:
+    if suite.shader_paths and (count := sum(name.startswith(UNNAMED) for name in totals.shaders)):
+        yield (
+            f"no file of the suite holds {count:,} of the modules that its tests ran; "
+            "a shader that the program rewrites as it loads it counts as one that no test ran"
+        )
 
 
 def unmatched(suite: Suite, tests: Sequence[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@
 
 #include "tracer.h"
 
-enum { MODULE_FIELDS_BYTES = 128 };
+enum { MODULE_FIELDS_BYTES = 144 };
 
 static Object* buffer_of(const Device* device, Ptr buffer) {
   return object_find(&device->objects, COMMAND_BUFFER, (uintptr_t)buffer);
@@ -90,6 +90,7 @@ static void record_module(Record* record, const Module* module) {
   record_text(record, hex);
   record_number(record, module->size);
   record_number(record, module->id_bound);
+  record_number(record, module->body_hash);
   record_number(record, module->count);
 }
 

@@ -7,11 +7,27 @@
 
 enum { ID_BOUND_OFFSET = 12, HEADER_BYTES = 20 };
 
+// The opcodes are those of `_DECLARATIONS` in jobs/vulkan/instructions.py.
+static U64 body_hash(const char* code, size_t size) {
+  size_t start = HEADER_BYTES;
+  for (U32 word; start + sizeof word <= size; start += (word >> 16) * sizeof word) {
+    memcpy(&word, code + start, sizeof word);
+    U32 opcode = word & 0xffff;
+    bool is_declaration = opcode == 10 || opcode == 11 || (opcode >= 14 && opcode <= 17) || opcode == 331;
+    if (!is_declaration || !(word >> 16)) break;
+  }
+  U32 digest[8];
+  if (start > size) start = size;
+  sha256(code + start, size - start, digest);
+  return (U64)digest[0] << 32 | digest[1];
+}
+
 static void add_code(Modules* modules, const void* code, size_t size) {
   if (!code || size < HEADER_BYTES) return;
   Module module;
   sha256(code, size, module.sha256);
   module.size = size;
+  module.body_hash = body_hash((const char*)code, size);
   memcpy(&module.id_bound, (const char*)code + ID_BOUND_OFFSET, sizeof module.id_bound);
   modules_add(modules, &module, 0);
 }

@@ -38,6 +38,7 @@ typedef struct {
   U32 sha256[8];
   U64 size;
   U32 id_bound;
+  U64 body_hash;  // The first bits of the SHA-256 of what follows its declarations.
   U64 count;
 } Module;
 

@@ -100,6 +100,7 @@ def test_a_lost_device_is_known_from_the_call_and_ends_the_process(run_script):
         ("failed", None), ("failed", None), ("failed", Cause.DEVICE_LOST), *[("passed", None)] * 3
     ]  # fmt: skip
     assert "device was lost" in attempts[2].message
+    assert [each.test for each in attempts if each.gpu_use.is_device_lost] == ["A.loses", "A.ignores"]
     assert (attempts[2].gpu_use.last_submitted, troubles) == (("b.spv",), [])
 
 

@@ -11,6 +11,7 @@ from jobs.blobs import BlobStore
 from jobs.bundle import Bundle, File
 from jobs.outcomes import Cause, Outcome
 from jobs.spec.kinds import read_suite
+from jobs.vulkan.instructions import body_hash
 from jobs.vulkan.profile import Profile
 from jobs.wire.events import Attempt
 from tests.jobs.vulkan.shaders import compiled, int8
@@ -21,7 +22,8 @@ PROFILE = Profile(gpu=GPU, driver="plain", vulkan="1.1")
 
 
 def module(code):
-    return Module(hashlib.sha256(code).hexdigest(), len(code), struct.unpack_from("<I", code, 12)[0])
+    (id_bound,) = struct.unpack_from("<I", code, 12)
+    return Module(hashlib.sha256(code).hexdigest(), len(code), id_bound, body_hash(memoryview(code)))
 
 
 @pytest.fixture
@@ -47,6 +49,18 @@ def test_a_module_has_the_names_of_the_shader_table_or_else_of_what_holds_it(nam
     assert names(files).of(add).names == ("copy.spv", "spv/add.spv", "spv/twin.spv")
     assert names(files, ["spv"]).of(quantize).names == ("app@quantize",)
     assert names(files, ["spv"]).of(made) == ((f"sha256:{made.sha256[:12]}",), None)
+
+
+def test_a_module_that_gains_a_declaration_as_it_is_loaded_keeps_its_name(names, tmp_path):
+    def patched(code):
+        return code[:20] + struct.pack("<HHI", 17, 2, 0) + code[20:]  # OpCapability Matrix
+
+    add, quantize = module(patched(compiled())), module(patched(int8()))
+    files = {"app": binary(tmp_path, {"quantize": int8()}), "add.spv": compiled(), "empty.spv": b""}
+    assert names(files).of(add).names == ("add.spv",)
+    assert names(files).of(quantize).names == ("app@quantize",)
+    assert "Int8" in names(files).of(quantize).needs.capabilities
+    assert names(files | {"like.spv": patched(patched(compiled()))}).of(add).names[0].startswith("sha256:")
 
 
 def test_a_module_that_the_device_does_not_support_is_flagged_and_fails_nothing(names):

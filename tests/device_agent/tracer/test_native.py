@@ -7,6 +7,7 @@ from importlib.resources import files
 from xml.etree import ElementTree
 
 from device_agent.tracer.kit import Kit
+from jobs.vulkan.instructions import body_hash
 from jobs.vulkan.tracer import SOURCES
 from tests.device_agent.tracer.stage import GPU, SANITIZERS, faking, longer, named
 
@@ -143,7 +144,9 @@ def test_more_modules_than_fit_in_a_record_keep_their_hashes_and_order(play):
     many = {f"{words}.spv": longer(words) for words in range(1, 70)}
     (trace,) = play(" ".join(f"dispatch:{name[:-4]}" for name in many) + " submit", files=many)
     assert named(trace.modules, many) == {name[:-4]: 1 for name in many}
-    assert [module.size_bytes for module in trace.last_submitted] == [*map(len, many.values())]
+    assert [(module.size_bytes, module.body_hash) for module in trace.last_submitted] == [
+        (len(code), body_hash(memoryview(code))) for code in many.values()
+    ]
 
 
 def test_peak_memory_is_what_all_devices_hold_at_once(play):

@@ -93,6 +93,17 @@ def test_a_gpu_suite_without_gpu_work_passes_with_a_notice_beside_the_verdict(
     assert ("nothing ran on the GPU" in markdown.render(report, Findings()).split("###")[0]) == is_noticed
 
 
+def test_a_suite_that_crashed_before_its_first_submission_is_not_called_idle(finished):
+    report, _ = finished(attempt("a", GpuUse(seen="device"), Outcome.CRASHED), retries=0)
+    assert (report.status, wording.qualifications(report)) == ("failed", [])
+
+
+@pytest.mark.parametrize("keys", [{}, {"shaders": "spv"}])
+def test_modules_that_no_file_holds_cast_doubt_on_the_list_of_unused_shaders(finished, keys):
+    report, _ = finished(attempt("a", work("spv/add.spv", "sha256:3f2a")), **keys)
+    assert ["holds 1 of the modules" in each for each in wording.notices(report)] == [True] * len(keys)
+
+
 def test_a_pattern_of_uses_gpu_that_matches_no_test_fails_the_run(finished):
     report, _ = finished(attempt("Conv.a", work()), uses_gpu=["Conv.*", "Pol.*"])
     assert report.errors == ('suite "it": no test matches Pol.*, which `uses_gpu` names',)
@@ -103,6 +114,14 @@ def test_an_unsupported_shader_is_a_notice_that_names_the_test_and_the_feature(f
     (notice,) = wording.notices(report)
     assert notice.startswith('suite "it": a used q.spv, which ')
     assert notice.endswith("cannot run: shaderInt8 is off")
+
+
+def test_a_pass_on_a_lost_device_has_a_notice_beside_the_verdict(finished):
+    lost = work(is_device_lost=True, last_submitted=("add.spv", "conv.spv"))
+    report, _ = finished(attempt("a", lost, Outcome.FAILED), attempt("b", lost), retries=0)
+    assert wording.qualifications(report) == [
+        'suite "it": b lost its Vulkan device and did not fail; it last submitted conv.spv, add.spv'
+    ]
 
 
 def test_hangs_name_their_last_shaders_and_still_share_a_cause(finished):
