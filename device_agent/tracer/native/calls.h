@@ -146,4 +146,8 @@ CALL(WAIT, WaitForPresentKHR, Ptr, U64, U64, U64)
 CALL(WAIT, WaitSemaphores, Ptr, Ptr, U64)
 CALL(WAIT, WaitSemaphoresKHR, Ptr, Ptr, U64)
 
+#ifdef CAPTURE
+#include "capture/calls.h"
+#endif
+
 #undef CALL

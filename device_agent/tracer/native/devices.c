@@ -81,6 +81,7 @@ Device* used(Device* device) {
 
 Result checked(Result result) {
   if (result == ERROR_DEVICE_LOST) report("lost", NULL);
+  harvest();
   return result;
 }
 
@@ -100,6 +101,7 @@ Result instance_create(Lookup lookup, const InstanceCreateInfo* info, Ptr alloca
 #define FIND(member, name) instance->member = (__typeof__(instance->member))lookup(*handle, name)
   FIND(enumerate_devices, "vkEnumeratePhysicalDevices");
   FIND(get_properties, "vkGetPhysicalDeviceProperties");
+  FIND(get_memory, "vkGetPhysicalDeviceMemoryProperties");
   FIND(destroy, "vkDestroyInstance");
   enlist(&instances, &instance->keyed, *handle);
   return result;
@@ -125,12 +127,14 @@ Result device_create(Function create, Lookup lookup, Ptr physical, Ptr info, Ptr
   device->lookup = lookup;
   for (int i = 0; i < CALL_COUNT; i++)
     device->next[i] = next_function(&HOOKS[i], lookup(*handle, HOOKS[i].name));
+  capture_start(device, physical, *handle);
   enlist(&devices, &device->keyed, *handle);
   return result;
 }
 
 void vkDestroyDevice(Ptr handle, Ptr allocator) {
   Device* device = (Device*)delist(&devices, handle);
+  capture_end(device);
   NEXT(device ? device : &unknown_device, DestroyDevice)(handle, allocator);
   if (!device) return;
   lock();  // ThreadSanitizer must see that this follows the other threads' changes.

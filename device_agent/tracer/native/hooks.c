@@ -46,6 +46,7 @@
 #define DEFINE_COMMAND(name, ...) PLAIN(name, recorded(a, NO_SHADERS), __VA_ARGS__)
 #define DEFINE_USE(name, ...) CHECKED(name, used(device_of(a)), __VA_ARGS__)
 #define DEFINE_USE_VOID(name, ...) PLAIN(name, used(device_of(a)), __VA_ARGS__)
+#define DEFINE_PASS(name, ...) PLAIN(name, device_of(a), __VA_ARGS__)
 #define DEFINE_WAIT(name, ...) CHECKED(name, device_of(a), __VA_ARGS__)
 
 #define CALL(kind, ...) DEFINE_##kind(__VA_ARGS__)

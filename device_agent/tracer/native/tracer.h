@@ -20,6 +20,7 @@
 #define RETURNS_DRAW void
 #define RETURNS_RAYS void
 #define RETURNS_COMMAND void
+#define RETURNS_PASS void
 
 #define CALL(kind, name, ...) HOOK RETURNS_##kind vk##name(__VA_ARGS__);
 #include "calls.h"
@@ -96,6 +97,7 @@ typedef struct {
   // Once the instance is made, the lookup may lead back to the first layer. So these are found before that.
   Result (*enumerate_devices)(Ptr instance, Ptr count, Ptr found);
   void (*get_properties)(Ptr physical, PhysicalDeviceProperties* properties);
+  void (*get_memory)(Ptr physical, Ptr properties);
   void (*destroy)(Ptr instance, Ptr allocator);
   U64 messenger;
 } Instance;
@@ -107,6 +109,7 @@ typedef struct {
   PhysicalDeviceProperties properties;
   Objects objects;
   U64 memory_bytes;
+  struct Capture* capture;
 } Device;
 
 // objects.c: call these with the lock. Out of memory, they report that the trace is incomplete.
@@ -150,6 +153,17 @@ Function next_function(const Hook* hook, Function found);
 Result validated_instance_create(const LayerDeviceLink* link, const InstanceCreateInfo* info, Ptr allocator,
                                  Ptr* handle);
 void validation_end(Ptr handle);
+
+// capture/: only a tracer that is built for capturing has it.
+#ifdef CAPTURE
+void capture_start(Device* device, Ptr physical, Ptr handle);
+void capture_end(Device* device);
+void harvest(void);
+#else
+#define capture_start(...)
+#define capture_end(...)
+#define harvest()
+#endif
 
 // sha256.c
 void sha256(const void* data, size_t size, U32 digest[8]);
