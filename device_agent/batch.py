@@ -81,7 +81,7 @@ class _Batch:
 
     def _run(self, tests: Sequence[str]) -> Events:
         self._target.restore()
-        with closing(self._runner.run(tests)) as events:
+        with closing(self._events(tests)) as events:
             for event in events:
                 if isinstance(event, Trouble):
                     yield event
@@ -90,6 +90,13 @@ class _Batch:
                 yield self._compared_with_first(attempt) if self._work.identical else attempt
                 if event.cause is Cause.DEVICE_LOST and event.outcome.is_failure:
                     self._target.check()
+
+    def _events(self, tests: Sequence[str]) -> Events:
+        if not (capture := self._work.tracing.capture):
+            return self._runner.run(tests)
+        from device_agent.capture.capturing import captured  # numpy is slow to import
+
+        return captured(self._target.tracer(self._work), capture, lambda: self._runner.run(tests))
 
     def _compared_with_first(self, attempt: Attempt) -> Attempt:
         if attempt.outcome is not Outcome.PASSED:

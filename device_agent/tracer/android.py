@@ -13,12 +13,14 @@ from jobs.blobs import BlobStore
 from jobs.build.platforms import NDK_VARIABLES
 from jobs.bundle import Bundle
 from jobs.devices import Facts
-from jobs.vulkan.tracer import ANDROID_TARGETS, STAND_IN, STAND_INS, ndk_compiler
+from jobs.vulkan.tracer import ANDROID_TARGETS, CAPTURING_FOLDER, STAND_IN, STAND_INS, ndk_compiler
 
 _NOT_LOADED = f"the program did not load {STAND_IN} by that name, which alone is watched on a phone"
 
 
-def stand_in_kit(link: Transport, facts: Facts, folder: str, bundle: Bundle, blobs: BlobStore) -> Kit:
+def stand_in_kit(
+    link: Transport, facts: Facts, folder: str, bundle: Bundle, blobs: BlobStore, *, captures: bool = False
+) -> Kit:
     """`bundle` holds the suite's files, which are in `folder`."""
     own = {name: file for name, file in bundle.files.items() if not name.startswith(STAND_INS)}
     if STAND_IN in map(posixpath.basename, own):
@@ -30,10 +32,12 @@ def stand_in_kit(link: Transport, facts: Facts, folder: str, bundle: Bundle, blo
     if len(abis) != 1:  # Android's linker fails at a library of the wrong ABI, and looks no further.
         raise TracerError("on a phone, the suite's files must hold programs of one ABI; make it so")
     (abi,) = abis
-    if f"{STAND_INS}/{abi}/{STAND_IN}" in bundle.files:
-        return Kit(unobserved=_NOT_LOADED, libraries=f"{folder}/{STAND_INS}/{abi}")
+    built = f"{STAND_INS}/{abi}/{CAPTURING_FOLDER}" if captures else f"{STAND_INS}/{abi}"
+    if f"{built}/{STAND_IN}" in bundle.files:
+        return Kit(unobserved=_NOT_LOADED, libraries=f"{folder}/{built}")
     if not (clang := ndk_compiler(Path(os.environ[name]) for name in NDK_VARIABLES if os.environ.get(name))):
         remedy = "give the suite a `build` that has one, or set ANDROID_NDK on the host of the phone"
         raise TracerError(f"the tracer for {abi} needs an NDK; {remedy}")
-    mirror(link, stand_in_built(clang, abi), f"stand-in-{abi}", [])
-    return Kit(unobserved=_NOT_LOADED, libraries=f"{link.root}/stand-in-{abi}")
+    name = f"{CAPTURING_FOLDER if captures else 'stand-in'}-{abi}"
+    mirror(link, stand_in_built(clang, abi, captures=captures), name, [])
+    return Kit(unobserved=_NOT_LOADED, libraries=f"{link.root}/{name}")

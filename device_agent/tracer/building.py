@@ -7,6 +7,7 @@ import platform
 import shutil
 import subprocess
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -14,7 +15,16 @@ from filelock import FileLock
 
 from jobs.errors import TestrackError
 from jobs.processes import tethered
-from jobs.vulkan.tracer import LAYER, RELAY, WITNESS, command, source_digest, stand_in_commands
+from jobs.vulkan.tracer import (
+    CAPTURE,
+    CAPTURING,
+    LAYER,
+    RELAY,
+    WITNESS,
+    command,
+    source_digest,
+    stand_in_commands,
+)
 
 LAYER_FILE = "tracer.so"
 WITNESS_FILE = "libasan.so/../witness.so"
@@ -48,14 +58,20 @@ def built_for_host() -> Path:
     return cached_folder([source_digest(), _MANIFEST, platform.machine(), platform.libc_ver()], _build)
 
 
-def stand_in_built(clang: Path, abi: str) -> Path:
+def capturing_built() -> Path:
+    """The folder with the layer that also captures, and its manifest."""
+    key = [source_digest(), _MANIFEST, platform.machine(), platform.libc_ver(), CAPTURING]
+    return cached_folder(key, partial(_build, build=build_capturing_with))
+
+
+def stand_in_built(clang: Path, abi: str, *, captures: bool = False) -> Path:
     """The folder with the stand-in for Android."""
 
     def fill(folder: Path) -> None:
-        for argv in stand_in_commands(clang, abi, folder):
+        for argv in stand_in_commands(clang, abi, folder, captures=captures):
             _run(argv)
 
-    return cached_folder([source_digest(), clang, abi], fill)
+    return cached_folder([source_digest(), clang, abi, captures], fill)
 
 
 def cached_folder(key: object, fill: Callable[[Path], None]) -> Path:
@@ -94,12 +110,17 @@ def build_with(compiler: str, folder: Path, *flags: str) -> None:
     write_manifest(folder, dict(_MANIFEST))
 
 
-def _build(folder: Path) -> None:
+def build_capturing_with(compiler: str, folder: Path, *flags: str) -> None:
+    _run(command(compiler, (*LAYER, *CAPTURE), folder / LAYER_FILE, CAPTURING, *flags))
+    write_manifest(folder, dict(_MANIFEST))
+
+
+def _build(folder: Path, build: Callable[[str, Path], None] = build_with) -> None:
     """CC is not asked, since it may well name a compiler for another machine."""
     complaints = []
     for compiler in filter(None, map(shutil.which, _COMPILERS)):
         try:
-            return build_with(compiler, folder)
+            return build(compiler, folder)
         except TracerError as error:
             complaints.append(str(error))
     cause = complaints[0] if complaints else "there is no C or C++ compiler on PATH"

@@ -10,7 +10,14 @@ from shlex import join, quote
 from typing import NamedTuple
 
 from device_agent.errors import TransferError
-from device_agent.tracer.building import LAYER_FILE, RELAY_FILE, WITNESS_FILE, TracerError, built_for_host
+from device_agent.tracer.building import (
+    LAYER_FILE,
+    RELAY_FILE,
+    WITNESS_FILE,
+    TracerError,
+    built_for_host,
+    capturing_built,
+)
 from device_agent.tracer.kit import CHANNEL, INHERITED, Kit
 from device_agent.transport import ROOT_LINK, Transport, Upload
 from jobs.devices import Facts
@@ -59,6 +66,13 @@ def install(link: Transport, facts: Facts) -> Kit:
         return kit.model_copy(update={"unobserved": _MUTE_WITNESS})
     root = ROOT_LINK if " " in link.root else link.root  # LD_PRELOAD is split at spaces.
     return kit.model_copy(update={"witness": f"{root}/tracer/{WITNESS_FILE}"})
+
+
+def with_capturing(kit: Kit, link: Transport) -> Kit:
+    """The layer that captures takes the place of the plain one."""
+    if complaint := mirror(link, capturing_built(), "capturing", [LAYER_FILE]).complaint:
+        raise TracerError(f"the device cannot load the layer that captures ({complaint})")
+    return kit.model_copy(update={"layers": (f"{link.root}/capturing",)})
 
 
 def mirror(link: Transport, source: Path, name: str, libraries: Sequence[str], search: str = "") -> Trial:

@@ -24,6 +24,8 @@ class Kit(Record):
     relay: str = ""
     libraries: str = ""
     """A folder with the stand-in, or with the C++ runtime of the validation layer."""
+    capture: str = ""
+    """The file that a capture goes into."""
     inherited: dict[str, str] = {}
     """The device's own values."""
 
@@ -53,6 +55,8 @@ class Kit(Record):
         if self.layers[1:]:
             # By default the layer drops a message after the tenth time, and later tests would pass.
             added |= {"TESTRACK_VALIDATE": "1", "VK_LAYER_DUPLICATE_MESSAGE_LIMIT": "0"}
+        if self.capture:
+            added["TESTRACK_CAPTURE"] = self.capture
         return watch, {**env, **added, CHANNEL: f"{watch.sieve.mark}:{pipe}"}
 
 

@@ -25,6 +25,8 @@ class Trace:
     submissions: Counter[str] = field(default_factory=Counter)
     """By the name of the physical device."""
     dispatches: int = 0
+    executions: list[int] = field(default_factory=list)
+    """Under capture, the number that each dispatch has in its file."""
     draws: int = 0
     modules: Counter[Module] = field(default_factory=Counter)
     set_up_modules: set[Module] = field(default_factory=set)

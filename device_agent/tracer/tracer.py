@@ -1,17 +1,17 @@
 """The tracer for one suite on one device."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
 from device_agent.tracer.android import stand_in_kit
 from device_agent.tracer.building import WITNESS_FILE, TracerError, built_for_host
-from device_agent.tracer.installing import install
+from device_agent.tracer.installing import install, with_capturing
 from device_agent.tracer.judging import offences, with_trace, with_unvalidated
 from device_agent.tracer.kit import Kit
 from device_agent.tracer.naming import ModuleNames
-from device_agent.tracer.trace import Trace
+from device_agent.tracer.trace import Module, Trace
 from device_agent.tracer.validating import RUNTIME, validation_folder, with_validation
 from device_agent.transport import Transport
 from jobs.blobs import BlobStore
@@ -31,16 +31,20 @@ class Tracer:
     bundle: Bundle
     blobs: BlobStore
     work: SuiteWork
+    traces: dict[str, Trace] = field(default_factory=dict)
+    """By test, and only under capture."""
 
     @cached_property
     def kit(self) -> Kit:
         """Raises only if the suite asks for validation, without which its tests must not run."""
         try:
-            return self._installed()
+            kit = self._installed()
         except (TracerError, ToolError) as error:
             if self.work.tracing.validation:
                 raise TracerError(f"the suite asks for `validation`, but {error}") from error
             return Kit(unobserved=str(error))
+        path = f"{self.link.root}/run/capture"
+        return kit.model_copy(update={"capture": path}) if self.work.tracing.capture else kit
 
     @cached_property
     def host_kit(self) -> Kit:
@@ -65,9 +69,14 @@ class Tracer:
         if attempt.outcome is Outcome.NOT_RUN:
             return attempt
         _require_validated(trace)
+        if self.work.tracing.capture:
+            self.traces[attempt.test] = trace
         names = self._names if trace.modules or trace.set_up_modules else self._no_names
         attempt = with_trace(attempt, trace, names, self.facts.profile)
         return with_unvalidated(attempt) if self.work.tracing.validation else attempt
+
+    def name_of(self, module: Module) -> str:
+        return self._names.of(module).names[0]
 
     def troubles(self, outside: Trace) -> list[Trouble]:
         """What would have failed a test, and happened in none."""
@@ -83,12 +92,15 @@ class Tracer:
             raise TracerError("tracing is off; remove `trace: false` from the suite")
         if not self.facts.platform.startswith("android"):
             kit = install(self.link, self.facts)
+            kit = with_capturing(kit, self.link) if tracing.capture else kit
             return with_validation(kit, self.link) if tracing.validation else kit
         if tracing.validation:
             raise TracerError("phones have no validation layer; keep the suite off them with `devices`")
         if not tracing.is_on:
             raise TracerError("phones are traced only on request; set `trace: true` in the suite")
-        return stand_in_kit(self.link, self.facts, self.folder, self.bundle, self.blobs)
+        return stand_in_kit(
+            self.link, self.facts, self.folder, self.bundle, self.blobs, captures=bool(tracing.capture)
+        )
 
     @cached_property
     def _names(self) -> ModuleNames:

@@ -23,7 +23,7 @@ _DOUBTS = {
     "exhausted": "the tracer ran out of memory",
     "doubt": "{}",
 }
-_CALLS = ("use", "submit", "more", "invalid", "lost", "unvalidated")
+_CALLS = ("use", "submit", "more", "invalid", "lost", "unvalidated", "executions")
 _OF_CHILDREN = ("escaped", "foreign")
 _NO_EVIDENCE = "no evidence"
 _OLD_PREAMBLE = re.compile(r"^.*?\| MessageID = \w+ \| ")
@@ -161,6 +161,8 @@ def _take_call(trace: Trace, kind: str, fields: list[str]) -> None:
         trace.last_submitted = _count_modules(trace, fields[4:]) or trace.last_submitted
     elif kind == "more":
         trace.last_submitted = tuple(dict.fromkeys((*trace.last_submitted, *_count_modules(trace, fields))))
+    elif kind == "executions":
+        trace.executions += range(int(fields[0]), int(fields[0]) + int(fields[1]))
     elif kind == "invalid":
         _note_error(trace, *fields)
     trace.is_device_lost |= kind == "lost"
@@ -190,6 +192,7 @@ def _summed(steps: Sequence[_Step]) -> Trace:
         total.called |= trace.called
         total.submissions.update(trace.submissions)
         total.dispatches += trace.dispatches
+        total.executions += trace.executions
         total.draws += trace.draws
         total.modules.update(trace.modules)
         total.last_submitted = trace.last_submitted or total.last_submitted

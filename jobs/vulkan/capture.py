@@ -12,6 +12,14 @@ from jobs.bundle import Digest
 from jobs.record import Record
 
 MOST_PASSES = 12
+BUDGET_BYTES = 256 << 20
+"""For one side in one pass: the copies that the device holds at a time, and the content that is pulled."""
+RANGE_BYTES = 64 << 20
+"""The most that is kept of one resource."""
+
+Spans = tuple[tuple[int, int], ...]
+"""Starts and stops, in order."""
+_ALL: Spans = ((0, (1 << 32) - 1),)
 
 
 class Tolerance(Record):
@@ -20,19 +28,6 @@ class Tolerance(Record):
     rtol: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     """None is 1e-3, or 1e-2 for half precision."""
     atol: float = Field(default=1e-5, ge=0, allow_inf_nan=False)
-
-
-class Focus(Record):
-    """What one pass looks at. Only agents read it, and the default is the first pass."""
-
-
-class Capture(Record):
-    """One side of one pass."""
-
-    tolerance: Tolerance = Tolerance()
-    focus: Focus = Focus()
-    against: Digest | None = None
-    """The reference side's `recording` of this pass. None on that side."""
 
 
 class Deviation(Record):
@@ -80,6 +75,45 @@ class Parting(Record):
     suspect: str
     """Its shader, with what else differs. Empty if this side has no such dispatch."""
     reference: str
+
+
+class Wanted(Record):
+    """The dispatches that one side is to capture. Both counts go from 0, over all the test's processes."""
+
+    sites: Spans = _ALL
+    """In the order in which they are recorded."""
+    executions: Spans = _ALL
+    """In the order in which they are submitted."""
+
+
+class Focus(Record):
+    """What one pass looks at. Only agents read it, and the default is the first pass."""
+
+    number: int = 1
+    budget_bytes: int = Field(default=BUDGET_BYTES, ge=1 << 16, le=1 << 30)
+    range_bytes: int = Field(default=RANGE_BYTES, gt=0, le=RANGE_BYTES)
+    wants_inputs: bool = True
+    dispatches: Spans = _ALL
+    """Those of the suspect that are still to be compared."""
+    suspect: Wanted = Wanted()
+    reference: Wanted = Wanted()
+    difference: Difference | None = None
+    """This and the rest are what earlier passes found."""
+    has_inputs: bool = False
+    parting: Parting | None = None
+
+    def __hash__(self) -> int:
+        """Agents keep a tracer for each `Tracing`, and a difference's files cannot be hashed."""
+        return hash(self.digest())
+
+
+class Capture(Record):
+    """One side of one pass."""
+
+    tolerance: Tolerance = Tolerance()
+    focus: Focus = Focus()
+    against: Digest | None = None
+    """The reference side's `recording` of this pass. None on that side."""
 
 
 class Comparison(Record):

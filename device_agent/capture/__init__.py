@@ -1,0 +1,1 @@
+"""Capturing what the dispatches of one test wrote, and comparing that with another capture."""
