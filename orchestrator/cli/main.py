@@ -1,7 +1,5 @@
 """The program's start, and the one place where an error becomes an exit status."""
 
-import atexit
-import gc
 import io
 import logging
 import os
@@ -13,6 +11,7 @@ from typing import Any, TextIO
 
 from jobs.errors import TestrackError
 from jobs.home import is_disk_full
+from orchestrator.cli.startup import lighten
 
 _INTERRUPTED = 128 + signal.SIGINT
 
@@ -60,9 +59,7 @@ def _users_home() -> str:
 
 
 def main() -> None:
-    # The libraries' objects live to the end. Searching them for garbage is a third of a short command's time.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    lighten()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ["HOME"] = _users_home()
     try:

@@ -59,6 +59,9 @@ def picks_for(results: Iterable[Result]) -> tuple[Pick, ...]:
     )
 
 
+Job.model_rebuild()  # Or its schema, the largest, is built twice: inside a submission's, and alone.
+
+
 class Submission(RequestBody):
     job: Job
     source: Annotated[Source, Field(discriminator="kind")]

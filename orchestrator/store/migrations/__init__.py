@@ -5,6 +5,8 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect, text
 
 from jobs.errors import InputError
+from orchestrator.store.schema import farm, runs, work  # noqa: F401  They declare the tables.
+from orchestrator.store.schema.base import Table
 
 _HERE = Path(__file__).parent
 
@@ -17,7 +19,20 @@ def upgrade(connection: Connection) -> None:
         return
     if current and current not in revisions:
         raise InputError(f"the database has format {current}, from a newer Testrack; upgrade this one")
+    if stamped or connection.engine.name != "sqlite":
+        migrate(connection)
+    else:
+        _create(connection, revisions[-1])
 
+
+def _create(connection: Connection, revision: str) -> None:
+    """A new home starts sooner without Alembic. A test holds the result equal to the migrations'."""
+    Table.metadata.create_all(connection, checkfirst=False)
+    connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
+    connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": revision})
+
+
+def migrate(connection: Connection) -> None:
     # Importing Alembic is slow, and nearly every start finds nothing to do.
     from alembic import command, config
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Double, ForeignKey, Index, MetaData, Text, text
+from sqlalchemy import Connection, Double, ForeignKey, Index, MetaData, Text, event, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from orchestrator.store.columns import BigId
@@ -23,7 +23,15 @@ class Table(DeclarativeBase):
 
 
 def partial_index(name: str, *columns: Any, where: str) -> Index:
-    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+    index = Index(name, *columns, sqlite_where=text(where))
+
+    @event.listens_for(index, "before_create")
+    def for_postgresql(_: Index, connection: Connection, **__: Any) -> None:
+        # Naming the option loads the dialect, which a local run starts sooner without.
+        if connection.dialect.name == "postgresql":
+            index.dialect_options["postgresql"]["where"] = text(where)
+
+    return index
 
 
 def belongs_to(table: str) -> Any:

@@ -8,6 +8,7 @@ from jobs.errors import InputError
 from orchestrator.messages.tokens import Role
 from orchestrator.store import tokens
 from orchestrator.store.database import DatabaseError, Store
+from orchestrator.store.migrations import migrate
 from orchestrator.store.schema.farm import Token
 from tests.end_to_end.parts import reserved_port
 from tests.orchestrator.store.tables import METADATA
@@ -33,10 +34,14 @@ def described(connection):
 
 def test_the_migrations_give_the_declared_schema(store):
     with store.engine.begin() as connection:
+        opened = described(connection)
+        METADATA.drop_all(connection)
+        connection.execute(text("DROP TABLE alembic_version"))
+        migrate(connection)
         migrated = described(connection)
         METADATA.drop_all(connection)
         METADATA.create_all(connection)
-        assert migrated == described(connection)
+        assert opened == migrated == described(connection)
     assert any("WHERE" in line for lines in migrated for line in lines)
 
 
