@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from jobs.outcomes import Cause, Outcome, Verdict
 from jobs.vulkan.coverage import Coverage, some_of, unrunnable_lines
-from jobs.vulkan.use import Seen
+from jobs.vulkan.use import GpuUse, Seen
 from orchestrator.messages.results import Result
 from orchestrator.messages.runs import (
     Blame,
@@ -41,7 +41,7 @@ HEADINGS = {
 }
 """In the order in which reports list them."""
 
-SEEN = {
+_SEEN = {
     Seen.WORK: "It submitted work",
     Seen.DEVICE: "It used a Vulkan device, and submitted nothing",
     Seen.NOTHING: "It used no Vulkan device",
@@ -159,6 +159,12 @@ def gpu_use(plan: Iterable[Tally]) -> str:
         return "GPU use was not watched" if unwatched else ""
     rest = f", and {unwatched:,} more {'was' if unwatched == 1 else 'were'} not watched" if unwatched else ""
     return f"{seen[Seen.WORK]:,} of {plural(watched, 'test')} did GPU work{rest}"
+
+
+def seen(use: GpuUse) -> str:
+    doubt = ", and some may have been missed" if use.reason and use.seen is Seen.WORK else ""
+    reason = f": {use.reason}" if use.reason else ""
+    return f"{_SEEN[use.seen]}{doubt}{reason}.{' Its device was lost.' if use.is_device_lost else ''}"
 
 
 def on_gpu(tally: Tally) -> str:

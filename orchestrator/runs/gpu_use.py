@@ -3,7 +3,6 @@
 from sqlalchemy import select
 
 from jobs.outcomes import Outcome, Verdict
-from jobs.vulkan.use import Seen
 from orchestrator.messages.runs import Blame
 from orchestrator.runs import payloads
 from orchestrator.runs.problems import note, note_on, title
@@ -23,7 +22,7 @@ def note_gpu_use(db: Transaction, group: Group) -> None:
         note(db, group.run, Blame.NOTICE, message, suite=group.suite, qualifies_verdict=True)
     is_phone = db.facts(group.kind_id).api is not None
     was_to_be_watched = suite.asks_for_tracing or (suite.trace is None and not is_phone)
-    if was_to_be_watched and totals.counts[Seen.UNOBSERVED]:
+    if was_to_be_watched and totals.reason:
         note_on(db, group, Blame.NOTICE, f"GPU use could not be watched: {totals.reason}")
     if not group.plan.is_whole:
         return

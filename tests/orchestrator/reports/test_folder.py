@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from jobs.errors import InputError, TestrackError
 from jobs.home import OUTPUT_MARKER
+from jobs.vulkan.use import GpuUse
 from orchestrator.messages.runs import BuildReport, Problem, Section
 from orchestrator.reports.folder import check_folder, write_folder
 from tests.orchestrator.browser import chromium, watched_page
@@ -117,14 +118,23 @@ def test_report_html_stands_alone_and_pages_50000_tests(write, out):
     markup = "</script></tr><img src=x onerror=alert(1)>"
     passed = result(0, attempts=())
     results = [passed.model_copy(update={"test": f"Ops.n{number:05}"}) for number in range(50_000)]
-    results.append(result(1, "new", test=markup, message=markup, log_range=(5, 12)))
-    write(results, sections=[Section(title="On the base", lines=[markup])])
+    use = GpuUse(seen="work", shader_counts={markup: 7})
+    results.append(result(1, "new", test=markup, message=markup, log_range=(5, 12), gpu_use=use))
+    write(
+        results,
+        sections=[Section(title="On the base", lines=[markup])],
+        unused_shaders=["pad.spv"],
+        problems=[Problem(blame="notice", message="nothing ran on the GPU", qualifies_verdict=True)],
+    )
     with chromium() as browser, watched_page(browser, out.as_uri()) as page:
         page.goto((out / "report.html").as_uri())
         rows = page.locator(".grid tbody th")
         expect(page.locator("h1")).to_have_text("Failed engine #7")
         expect(page.locator("h2:text('On the base') + ul")).to_have_text(markup)
         expect(rows).to_contain_text([markup])
+        expect(page.locator(".verdict .notice")).to_have_text("nothing ran on the GPU")
+        expect(page.locator("#unused-shaders .name")).to_have_text("pad.spv")
+        expect(page.locator(".coverage td")).to_contain_text([markup, f"1 test, 7 times {markup}"])
         assert page.locator("img, b").count() == 0
         page.get_by_label("Which tests").select_option("all")
         page.get_by_role("button", name="Next").click()

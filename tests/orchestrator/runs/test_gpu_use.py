@@ -93,6 +93,12 @@ def test_a_gpu_suite_without_gpu_work_passes_with_a_notice_beside_the_verdict(
     assert ("nothing ran on the GPU" in markdown.render(report, Findings()).split("###")[0]) == is_noticed
 
 
+def test_work_that_was_watched_only_in_part_says_why_no_shader_is_called_unused(finished):
+    report, _ = finished(attempt("a", work("spv/add.spv", reason="it is static")), shaders="spv")
+    assert report.unused_shaders == ()
+    assert wording.notices(report) == ['suite "it": GPU use could not be watched: it is static']
+
+
 def test_a_suite_that_crashed_before_its_first_submission_is_not_called_idle(finished):
     report, _ = finished(attempt("a", GpuUse(seen="device"), Outcome.CRASHED), retries=0)
     assert (report.status, wording.qualifications(report)) == ("failed", [])

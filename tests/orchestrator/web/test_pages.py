@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from jobs.devices import Health
 from jobs.vulkan.coverage import coverage
 from jobs.vulkan.spirv import Needs
+from jobs.vulkan.use import GpuUse
 from orchestrator.messages.runs import Section
 from orchestrator.store.schema.runs import Run, Span
 from tests.orchestrator.browser import chromium, watched_page
@@ -49,11 +50,21 @@ def test_a_link_to_a_run_leads_through_signing_in_to_its_failure_and_the_last_pa
 
 def test_markup_stays_text_and_every_page_fits_a_phone(site, page):
     with site.store.write() as db:
+        use = GpuUse(
+            seen="work",
+            reason=MARKUP,
+            gpus=(MARKUP,),
+            shader_counts={MARKUP: 7},
+            unsupported={MARKUP: "it needs Int8"},
+            is_device_lost=True,
+        )
         flake = [
-            {"test": MARKUP * 4, "outcome": outcome, "message": MARKUP} for outcome in ("failed", "passed")
+            {"test": MARKUP * 4, "outcome": outcome, "message": MARKUP, "gpu_use": use}
+            for outcome in ("failed", "passed")
         ]
         add_run(db, flake, schedule=MARKUP).sections = (Section(title="Newly failing", lines=(MARKUP,)),)
         db.get_one(Run, 3).coverage = coverage({MARKUP: Needs()}, {"pixel": None})
+        db.get_one(Run, 3).unused_shaders = (f"idle {MARKUP}",)
         add_devices(db, {MARKUP: Health(state="quarantined", reason=MARKUP)})
     page.set_viewport_size({"width": 360, "height": 740})
 
@@ -78,6 +89,18 @@ def test_markup_stays_text_and_every_page_fits_a_phone(site, page):
     page.locator("a.name").first.click()
     expect(page.locator(".strip .flaky")).to_have_count(1)
     check()
+    page.goto(f"{site.url}/runs/3")
+    expect(page.locator(".verdict")).to_contain_text("1 of 1 test did GPU work")
+    page.get_by_role("link", name="Which tests ran each shader").click()
+    expect(page.locator("#unused-shaders .name")).to_have_text(f"idle {MARKUP}")
+    page.get_by_text("1 test, 7 times").click()
+    page.get_by_role("link", name=MARKUP * 4).click()
+    expect(page.locator("#gpu-use > :is(p, ul)")).to_have_text(
+        [
+            f"It submitted work, and some may have been missed: {MARKUP}. Its device was lost.",
+            f"{MARKUP} 7 times unsupported it needs Int8",
+        ]
+    )
 
 
 def test_runs_are_filtered_by_job_branch_pull_request_and_status(site, page):
