@@ -19,6 +19,10 @@ def lighten() -> None:
         sys.modules.setdefault(name, None)  # type: ignore[arg-type]
     sys.modules.setdefault("adbutils._device", _Unused("adbutils._device"))
 
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True  # FastAPI has forty models that only describe an API.
+
 
 def _settle(*_: object) -> None:
     """The libraries' objects live to the end, so they are never searched for garbage."""
