@@ -43,11 +43,11 @@ class Agent:
 
     @contextmanager
     def following(
-        self, source: Source, home: Path, name_of: Callable[[str], str] = str
+        self, source: Source, home: Path, name_of: Callable[[str], str] = str, *, wait: bool = True
     ) -> Iterator[Inventory]:
         """Offer the source's devices."""
         cache, nudge = home / "profiles", self.uplink.nudge
-        inventory = Inventory(source, self._settings, cache, name_of=name_of, on_change=nudge)
+        inventory = Inventory(source, self._settings, cache, name_of=name_of, on_change=nudge, wait=wait)
         with inventory:
             self._inventories.append(inventory)
             try:

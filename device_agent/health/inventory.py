@@ -36,6 +36,7 @@ class Inventory:
 
     `cache` is a folder for Vulkan profiles. `name_of` names by its serial a device that the source does not.
     `on_change` is called from any thread, and must be quick. `read_only` keeps no device from others.
+    Without `wait`, the block starts at once.
     """
 
     def __init__(
@@ -47,7 +48,9 @@ class Inventory:
         name_of: Callable[[str], str] = str,
         on_change: Callable[[], None] = lambda: None,
         read_only: bool = False,
+        wait: bool = True,
     ) -> None:
+        self._wait = wait
         self._port, self._links = source.adb_port, source.links
         self._settings = settings
         self._profiles = Profiles(cache, settings)
@@ -68,8 +71,8 @@ class Inventory:
             threading.Thread(
                 target=self._follow, args=(self._port, states), name="adb-tracker", daemon=True
             ).start()
-        for monitor in self._monitors.values():
-            monitor.examined.wait()
+        if self._wait:
+            self.examined()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -83,6 +86,12 @@ class Inventory:
 
     def devices(self) -> list[Device]:
         return [monitor.device for _, monitor in sorted(self._monitors.items())]
+
+    def examined(self) -> list[Device]:
+        """The devices, once each has been probed."""
+        for monitor in self._monitors.values():
+            monitor.examined.wait()
+        return self.devices()
 
     def hold(self, name: str) -> AbstractContextManager[HeldDevice]:
         """The sole use of a device, clear of earlier tests' leftovers. Raises `UnavailableError`."""

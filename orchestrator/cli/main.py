@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 from jobs.errors import TestrackError
 from jobs.home import is_disk_full
-from orchestrator.cli.startup import lighten
+from orchestrator.cli.startup import lighten, without_teardown
 
 _INTERRUPTED = 128 + signal.SIGINT
 
@@ -58,13 +58,14 @@ def _users_home() -> str:
         return "/"
 
 
+@without_teardown()
 def main() -> None:
-    lighten()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ["HOME"] = _users_home()
     try:
         sys.stdout, sys.stderr = _unfailing(sys.stdout, may_fail=True), _unfailing(sys.stderr)
         logging.basicConfig(level=logging.ERROR, format="testrack: %(message)s")
+        lighten()
         from orchestrator.cli.commands import app  # Slow enough for a Ctrl-C to land in it.
 
         app()

@@ -2,7 +2,10 @@
 
 import atexit
 import gc
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 _LOADED_OBJECTS = 1_000_000
@@ -11,10 +14,29 @@ _OPTIONAL = ("httpx._main", "pydantic.v1")
 """Imported only if they can be: httpx's own command line, and FastAPI's check for old models."""
 
 
+@contextmanager
+def without_teardown() -> Iterator[None]:
+    """After an exit from the block, threads end and exit handlers run, but no module is taken apart."""
+    statuses: list[int] = []
+
+    @atexit.register
+    def leave() -> None:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        for status in statuses:
+            os._exit(status)
+
+    try:
+        yield
+    except SystemExit as end:
+        if isinstance(end.code, int):
+            statuses.append(end.code)
+        raise
+
+
 def lighten() -> None:
     gc.set_threshold(_LOADED_OBJECTS)
     gc.callbacks.append(_settle)
-    atexit.register(gc.freeze)
     for name in _OPTIONAL:
         sys.modules.setdefault(name, None)  # type: ignore[arg-type]
     sys.modules.setdefault("adbutils._device", _Unused("adbutils._device"))

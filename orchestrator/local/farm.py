@@ -48,8 +48,9 @@ def local_farm(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> 
         workshop = Workshop(plainly_named(home), client.blobs)
         builder = Builder(_NAME, connection, workshop, slots=_BUILDS_AT_ONCE)
         agent = Agent(_NAME, connection, client.blobs, choice.settings, allow_pytest=True)
+        inventory = enter(agent.following(source, home, wait=False))  # Probed while Celery loads.
         enter(broker.consuming({("builder", _NAME): builder.serve, ("agent", _NAME): agent.serve}))
-        devices = [*enter(agent.following(source, home)).devices()]
+        devices = inventory.examined()
         if further := lacking_reference(choice, devices):
             devices += enter(agent.following(enter(local_devices(further, home, say)), home)).devices()
         for device in devices:

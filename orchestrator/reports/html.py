@@ -3,11 +3,15 @@
 import base64
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+import jinja2
+import platformdirs
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 
 from jobs.outcomes import Verdict
 from orchestrator.messages.results import LogRange
@@ -19,6 +23,23 @@ from orchestrator.reports.grid import ROWS_PER_PAGE, Grid, columns
 ASSETS = Path(__file__).parent / "assets"
 
 
+class _Compiled(FileSystemBytecodeCache):
+    """Compiling the templates takes longer than a test. A cache that cannot be used costs only that."""
+
+    def get_source_checksum(self, source: str) -> str:
+        # Escaping and the other options are compiled in, and this file sets them.
+        return super().get_source_checksum(f"{jinja2.__version__}{Path(__file__).read_bytes()!r}{source}")
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(Exception):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(mode=0o700, parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
 @cache
 def templates(*more: Path) -> Environment:
     environment = Environment(
@@ -28,6 +49,7 @@ def templates(*more: Path) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=_Compiled(str(platformdirs.user_cache_path("testrack") / "templates")),
     )
     environment.globals.update(wording=wording, layout=layout, divergence=divergence)
     return environment
