@@ -14,6 +14,7 @@ from pathlib import Path
 from jobs.bundle import Bundle, File
 from jobs.errors import InputError, TestrackError
 from jobs.files import draft_in, make_durable, opened
+from jobs.notes import Notes
 from jobs.seals import is_sealed, seal
 from jobs.stopping import check_stop
 
@@ -46,6 +47,7 @@ class DiskFullError(TestrackError, OSError):
 class BlobStore:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.notes = Notes(root.with_name(f"{root.name}-notes"))
         root.mkdir(parents=True, exist_ok=True)
 
     def path(self, digest: str) -> Path:
@@ -87,6 +89,7 @@ class BlobStore:
         with suppress(FileNotFoundError):
             if time.time() - path.stat().st_mtime > spare_s:
                 path.unlink()
+                self.notes.forget(name)
                 return True
         return False
 
@@ -187,9 +190,7 @@ class BlobStore:
         return b"".join(self.chunks(digest))
 
     def bundle(self, digest: str) -> Bundle:
-        """Taken on its seal, since the server reads bundles under its write lock."""
-        self.fetch([digest])
-        return Bundle.model_validate_json(self.path(digest).read_bytes())
+        return Bundle.model_validate_json(self.read(digest))
 
     def copy_to(self, path: Path, file: File) -> None:
         """The blob must have been fetched. A model is taken on its seal, since each run may copy it."""

@@ -49,14 +49,16 @@ class Bundle(Record):
 
     def under(self, paths: Iterable[str]) -> "Bundle":
         """The files that are, or are inside, any of `paths`, with what they need. A path can be a glob."""
-        paths = list(paths)
-        prefixes = tuple("" if path == "." else f"{path}/" for path in paths)
+        paths = set(paths)
+        plain = {path for path in paths if path in self.files and not is_glob(path)}
+        prefixes = tuple("" if path == "." else f"{path}/" for path in paths - plain)
         globs = [glob for path in paths if is_glob(path) for glob in (path, f"{path}/**")]
-        names = [
+        inside = (
             name
-            for name in self.files
+            for name in (self.files if prefixes else ())
             if f"{name}/".startswith(prefixes) or (globs and any(matches_glob(name, glob) for glob in globs))
-        ]
+        )
+        names = sorted(plain.union(inside))
         needs = {}
         for name in names:  # It grows.
             if name in self.needs and name not in needs:

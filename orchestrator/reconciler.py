@@ -103,11 +103,14 @@ class Reconciler:
         self.workers = db.scalars(online).one()
 
     def _advance(self, run_id: int, devices: Sequence[Candidate]) -> None:
+        def step(db: Transaction) -> Run:
+            run = db.get_one(Run, run_id)
+            if not run.status.is_final and (inquiry := advance(db, run, devices)):
+                advance_inquiry(db, run, inquiry)
+            return run
+
         try:
-            with self.store.write() as db:
-                run = db.get_one(Run, run_id)
-                if not run.status.is_final and (inquiry := advance(db, run, devices)):
-                    advance_inquiry(db, run, inquiry)
+            run = self.store.transact(step)
         except DatabaseError:
             raise
         except Exception as error:

@@ -10,6 +10,7 @@ from orchestrator.reconciler import Reconciler
 from orchestrator.runs.enrolment import note_outdated
 from orchestrator.runs.intake import Intake
 from orchestrator.scheduling.pacing import pace
+from orchestrator.store.database import Transaction
 from orchestrator.store.failures import DatabaseError, StoreFullError
 from orchestrator.store.roster import too_old
 from orchestrator.store.schema.work import Lease
@@ -90,9 +91,12 @@ def _take_in(reconciler: Reconciler, syncs: Sequence[Sync]) -> list[SyncReply]:
     if len(set(names)) < len(names):  # A transaction hears each name once, and a sync is safe to repeat.
         repeated = next(index for index, name in enumerate(names) if name in names[:index])
         return _take_in(reconciler, syncs[:repeated]) + _take_in(reconciler, syncs[repeated:])
-    with reconciler.store.write() as db:
+
+    def step(db: Transaction) -> tuple[list[SyncReply], bool]:
         intake = Intake(db, syncs, reconciler.lease_s, pace(reconciler.workers, reconciler.lease_s))
-        replies = intake.answer()
-    if intake.is_news:
+        return intake.answer(), intake.is_news
+
+    replies, is_news = reconciler.store.transact(step)
+    if is_news:
         reconciler.wake()
     return replies

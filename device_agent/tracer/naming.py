@@ -5,7 +5,6 @@ import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 from device_agent.tracer.trace import Module
@@ -14,7 +13,8 @@ from jobs.blobs import BlobStore
 from jobs.bundle import Bundle
 from jobs.errors import InputError
 from jobs.vulkan.instructions import body_hash, instructions
-from jobs.vulkan.spirv import Needs, embedded_names, read_module
+from jobs.vulkan.spirv import Needs, read_module
+from jobs.vulkan.stored import embedded_headers
 
 _ID_BOUND = struct.Struct("<12xI")
 _UNNAMED_DIGITS = 12
@@ -59,10 +59,10 @@ class ModuleNames:
         return names
 
     @cached_property
-    def _binaries(self) -> dict[str, Path]:
+    def _binaries(self) -> dict[str, str]:
         self._blobs.fetch(self._own.digests())
-        paths = {name: self._blobs.path(file.sha256) for name, file in sorted(self._own.files.items())}
-        return {name: path for name, path in paths.items() if elf.is_elf(path)}
+        digests = {name: file.sha256 for name, file in sorted(self._own.files.items())}
+        return {name: digest for name, digest in digests.items() if elf.is_elf(self._blobs.path(digest))}
 
     @cached_property
     def _spv_by_id_bound(self) -> dict[int, list[_Place]]:
@@ -101,9 +101,9 @@ class ModuleNames:
         return next(iter(by_code.values())) if len(by_code) == 1 else []
 
     def _embedded(self, module: Module, *, listed_only: bool) -> Iterator[_Place]:
-        for path, blob in self._binaries.items():
+        for path, digest in self._binaries.items():
             if path in self._listed or not listed_only:
-                yield from _by_id_bound(path, blob).get(module.id_bound, ())
+                yield from _by_id_bound(self._blobs, path, digest).get(module.id_bound, ())
 
     def _code(self, place: _Place, like: Module) -> bytes:
         data = self._read(place, 2 * like.size_bytes)
@@ -119,9 +119,8 @@ class ModuleNames:
 
 
 @lru_cache(maxsize=256)
-def _by_id_bound(path: str, blob: Path) -> dict[int, list[_Place]]:
-    data = blob.read_bytes()
+def _by_id_bound(blobs: BlobStore, path: str, digest: str) -> dict[int, list[_Place]]:
     places: dict[int, list[_Place]] = {}
-    for offset, name in embedded_names(path, data).items():
-        places.setdefault(_ID_BOUND.unpack_from(data, offset)[0], []).append(_Place(name, path, offset))
+    for name, offset, id_bound in embedded_headers(blobs, path, digest):
+        places.setdefault(id_bound, []).append(_Place(name, path, offset))
     return places

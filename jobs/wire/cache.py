@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from jobs.blobs import BlobStore, LostBlobError, MismatchError
-from jobs.bundle import Bundle
 from jobs.stopping import check_stop
 from jobs.wire.client import TRANSFER_TIMEOUT, Connection, NotFoundError, UnreachableError
 from jobs.wire.pack import Unpacker, pack
@@ -33,9 +32,6 @@ class BlobCache(BlobStore):
     def __init__(self, root: Path, connection: Connection) -> None:
         super().__init__(root)
         self._connection = connection
-
-    def bundle(self, digest: str) -> Bundle:
-        return Bundle.model_validate_json(self.read(digest))
 
     def fetch(self, digests: Iterable[str]) -> None:
         self._carry(self._download, self.absent(digests))

@@ -28,15 +28,16 @@ def admit(db: Transaction, submission: Submission) -> Run:
 
 
 def check_bundles(store: Store, submission: Submission) -> None:
-    """A device that could not take a bundle's files would get the blame. `admit` refuses missing files.
-
-    Whatever must be hashed to know that is hashed here, before the write lock is taken.
-    """
-    for digest in set(submission.bundles).difference(store.blobs.missing(submission.bundles)):
+    """A device that could not take a bundle's files would get the blame. Call it without the write lock."""
+    blobs = store.blobs
+    for digest in submission.bundles:
+        if missing := blobs.absent([digest]) or blobs.absent(store.bundle(digest).digests()):
+            raise InputError(
+                f"upload the source first: {len(missing)} blobs are missing, such as {missing[0]}"
+            )
         files = store.bundle(digest).files
         for name, file in files.items():
-            blob = store.blobs.path(file.sha256)
-            if blob.exists() and (size := blob.stat().st_size) != file.size:
+            if (size := blobs.path(file.sha256).stat().st_size) != file.size:
                 raise InputError(f"{quoted(name)} has {size:,} bytes, but its bundle says {file.size:,}")
         folders = {PurePosixPath(name.rpartition("/")[0]) for name in files}
         if both := files.keys() & {str(path) for folder in folders for path in (folder, *folder.parents)}:

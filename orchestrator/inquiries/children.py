@@ -115,16 +115,21 @@ class Children:
         asked, blobs = self.parent.submission, self.db.store.blobs
         if not (asked.inputs and isinstance(asked.inquiry, AgainstBase)):
             return asked.inputs
-        files = blobs.bundle(asked.inputs).files
-        return blobs.put_bundle(
-            Bundle(files={name: file for name, file in files.items() if is_data(name, file, blobs)})
-        )
+        inputs = asked.inputs
+
+        def data_only() -> str:
+            files = blobs.bundle(inputs).files
+            data = {name: file for name, file in files.items() if is_data(name, file, blobs)}
+            return blobs.put_bundle(Bundle(files=data))
+
+        return self.db.reading(self.parent, "lent inputs", data_only)
 
     @cached_property
     def borrowed(self) -> list[str]:
         """The files that every commit gets from the working tree."""
-        bundle = self.parent.submission.borrowed
-        return sorted(self.db.store.bundle(bundle).files) if bundle else []
+        if not (bundle := self.parent.submission.borrowed):
+            return []
+        return self.db.reading(self.parent, "borrowed", lambda: sorted(self.db.store.bundle(bundle).files))
 
     def base(self, source: Source) -> Snapshot | Trial:
         """The base as a stored tree, or why it could not be had."""

@@ -56,8 +56,14 @@ def _doubts(children: Children, base: Base, alike: list[Result]) -> dict[int, st
     run = children.parent
     if not (alike and base.snapshot and run.snapshot):
         return {}
-    trees = doubts.Trees(children.db.store.blobs, base.snapshot, run.snapshot, run.submission.borrowed)
-    by_suite = {name: trees.of_suite(base.job.suites[name]) for name in {each.suite for each in alike}}
+    given = (children.db.store.blobs, base.snapshot, run.snapshot, run.submission.borrowed)
+    suites = {each.suite: base.job.suites[each.suite] for each in alike}
+
+    def read() -> dict[str, str]:
+        trees = doubts.Trees(*given)
+        return {name: trees.of_suite(suite) for name, suite in suites.items()}
+
+    by_suite = children.db.reading(run, ("doubts", frozenset(suites)), read)
     return {each.id: by_suite[each.suite] or doubts.of_failure(each) for each in alike}
 
 

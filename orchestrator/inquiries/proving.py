@@ -1,7 +1,10 @@
 """Whether a test fails without a fix, and passes with it."""
 
+from functools import partial
+
 from jobs.bundle import Bundle
 from jobs.sources import Snapshot
+from jobs.spec.job import Job
 from jobs.wire.wants import Wants
 from orchestrator.inquiries import fixes, trials, wording
 from orchestrator.inquiries.children import Children
@@ -12,6 +15,7 @@ from orchestrator.messages.submission import picks_for
 from orchestrator.runs.links import real_files
 from orchestrator.runs.payloads import with_libraries
 from orchestrator.runs.problems import note
+from orchestrator.store.database import Store
 
 _TIMES = 5
 """On each side. A test that fails at random then gets through once in 2,000 proofs, at worst."""
@@ -34,8 +38,8 @@ def _answer(children: Children, inquiry: Proof) -> ProofAnswer:
     if isinstance(base, Trial):
         note(children.db, run, Blame.FARM, f"the base could not be checked out: {base.message}")
         return ProofAnswer(ending=ProofEnding.FARM_TROUBLE)
-    unfixed = fixes.take_out_fix(_used(children, base), _used(children, run.snapshot), inquiry.keep)
-    tree = Snapshot(bundle=store.blobs.put_bundle(unfixed.tree), commit=base.commit, dirty=bool(unfixed.kept))
+    take_out = partial(_without_fix, store, run.submission.job, base, run.snapshot, inquiry)
+    tree, kept, taken_out = children.db.reading(run, "without the fix", take_out)
     without = children.ask("running the test without the fix", tree, picks_for(tests), times=_TIMES)
     with_fix = {each.id: trials.trial(each, run.id) for each in tests}
     hopeful = [
@@ -54,23 +58,33 @@ def _answer(children: Children, inquiry: Proof) -> ProofAnswer:
     return ProofAnswer(
         ending=next(ending for ending in ProofEnding if ending in endings),
         base=base.commit,
-        kept=unfixed.kept,
-        taken_out=tuple(name for name in unfixed.taken_out if name not in children.borrowed),
+        kept=kept,
+        taken_out=tuple(name for name in taken_out if name not in children.borrowed),
         tests=rows,
     )
 
 
-def _used(children: Children, tree: Snapshot) -> Bundle:
+def _without_fix(
+    store: Store, job: Job, base: Snapshot, change: Snapshot, inquiry: Proof
+) -> tuple[Snapshot, tuple[str, ...], tuple[str, ...]]:
+    """The tree, the changed files that it keeps, and those that were taken out."""
+    tree, kept, taken_out = fixes.take_out_fix(
+        _used(store, job, base), _used(store, job, change), inquiry.keep
+    )
+    return (
+        Snapshot(bundle=store.blobs.put_bundle(tree), commit=base.commit, dirty=bool(kept)),
+        kept,
+        taken_out,
+    )
+
+
+def _used(store: Store, job: Job, tree: Snapshot) -> Bundle:
     """A working tree that is not built is stored only as far as its suites name it."""
-    job, whole = children.parent.submission.job, children.db.store.bundle(tree.bundle)
+    whole = store.bundle(tree.bundle)
     paths = {path for suite in job.suites.values() for path in suite.paths()}
     named = Bundle(files=real_files(whole, paths))
     search = Wants.of(job.suites.values()).library_path
-    return (
-        whole
-        if job.builds
-        else with_libraries(children.db.store, named, whole, named.files, search).under(paths)
-    )
+    return whole if job.builds else with_libraries(store, named, whole, named.files, search).under(paths)
 
 
 def _why_no_tests(children: Children) -> ProofEnding:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from jobs.errors import TestrackError
-from orchestrator.runs import payloads
 from orchestrator.runs.gpu_use import unused_shaders
+from orchestrator.runs.modules import modules_at
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import Group, Run
 
@@ -17,7 +17,7 @@ def untested_shaders(db: Transaction, run: Run, twins: Mapping[Group, Group]) ->
     for group, twin in twins.items() if unused else ():
         paths = [path for path in group.spec.shader_paths if path in twin.spec.shader_paths]
         with suppress(TestrackError, FileNotFoundError):  # An old pass's files may have been tidied away.
-            before = set(payloads.module_digests(db.store, twin.plan.payload, paths).values())
-            now = payloads.module_digests(db.store, group.plan.payload, paths)
-            changed |= {name for name, digest in now.items() if digest not in before}
+            before = {module.sha256 for module in modules_at(db.store, twin.plan.payload, paths).values()}
+            now = modules_at(db.store, group.plan.payload, paths)
+            changed |= {name for name, module in now.items() if module.sha256 not in before}
     return tuple(sorted(changed & unused))

@@ -4,7 +4,7 @@ from sqlalchemy import select
 
 from jobs.outcomes import Outcome, Verdict
 from orchestrator.messages.runs import Blame
-from orchestrator.runs import payloads
+from orchestrator.runs.modules import needs_of_groups
 from orchestrator.runs.problems import note, note_on, title
 from orchestrator.store.database import Transaction
 from orchestrator.store.runs import counts
@@ -40,9 +40,6 @@ def unused_shaders(db: Transaction, run: Run) -> tuple[str, ...]:
     """Those of the table that no test used. Where tests did not get to run, that is not known."""
     if run.submission.picks or run.errors or counts(run.groups).get(Verdict.INFRA):
         return ()
-    passes = [
-        (payloads.all_modules(db.store, group.spec, group.plan.payload), group.gpu_totals)
-        for group in run.groups
-        if group.gpu_totals.counts or group.plan.left_out
-    ]
+    groups = [group for group in run.groups if group.gpu_totals.counts or group.plan.left_out]
+    passes = list(zip(needs_of_groups(db.store, groups), (group.gpu_totals for group in groups), strict=True))
     return tuple(gpu_use.unused(passes))

@@ -14,6 +14,7 @@ from orchestrator.messages.results import Judgement
 from orchestrator.messages.runs import Blame
 from orchestrator.runs import queues
 from orchestrator.runs.affected import affected_tests
+from orchestrator.runs.modules import modules_at
 from orchestrator.runs.problems import note_on
 from orchestrator.runs.recording import record_unattempted
 from orchestrator.scheduling.eligibility import Candidate, Requirement, one_of_each_kind
@@ -122,6 +123,7 @@ def _routes(
             tuple(entry for entry in skips if matches(test, entry.test)),
         )
         alike.setdefault(asks, []).append(test)
+    modules_at(db.store, group.plan.payload, (path for paths, _, _ in alike for path in paths))  # At one go.
     routes = []
     for (paths, features, entries), names in alike.items():
         needs = queues.distinct_needs(db, group, paths)

@@ -1,7 +1,7 @@
 """What a suite's devices get, and what those files say about the devices that they need."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import chain
 from pathlib import Path
 
@@ -12,47 +12,96 @@ from jobs.file_roles import is_program
 from jobs.libraries import libraries_in
 from jobs.paths import is_glob, matches_glob, within
 from jobs.spec.job import Suite
-from jobs.vulkan.spirv import Needs, StoredModule, modules_in
 from jobs.vulkan.tracer import STAND_INS
 from jobs.wire.wants import Wants
 from jobs.wire.work import Payload
+from orchestrator.messages.submission import Pick, Submission
 from orchestrator.runs.links import real_files
-from orchestrator.store.database import Store
+from orchestrator.runs.modules import check_modules
+from orchestrator.scheduling.eligibility import Fit, GroupPlan, fits
+from orchestrator.scheduling.passes import named_device
+from orchestrator.store.database import Store, Transaction
 from orchestrator.store.schema.runs import Build, Run
 
+_SMALL_PAYLOAD_BYTES = 32 << 20
 
-def assemble(store: Store, run: Run, suite: Suite, build: Build | None) -> Payload:
-    """The suites of one build share a folder on the device, so the bundle has the files of them all."""
+
+def group_plan(db: Transaction, run: Run, suite: str, build: Build | None) -> GroupPlan:
+    """The files of all the build's suites are read at the first call, and with the write lock free."""
     assert run.snapshot
-    job = run.submission.job
-    neighbours = [
-        each for each in job.suites.values() if (build.name in each.build if build else not each.build)
-    ]
-    wants = Wants.of(neighbours)
+    name, outputs = (build.name, build.bundle) if build else (None, None)
+    # In a folder of their own, other commits' files need not be swapped with the parent's at every turn.
+    is_other = run.parent_id and db.get_one(Run, run.parent_id).snapshot != run.snapshot
+    slot = "/".join(filter(None, (run.job, name))) + (" (other commit)" if is_other else "")
+    read = partial(_plans, db.store, run.submission, run.snapshot.bundle, name, outputs, slot)
+    if isinstance(plan := db.reading(run, ("plans", name), read)[suite], str):
+        raise InputError(plan)
+    return plan
+
+
+def _plans(
+    store: Store, asked: Submission, source: str, build: str | None, built: str | None, slot: str
+) -> dict[str, GroupPlan | str]:
+    """By suite, or what is wrong with it. The suites of one build share a folder on the device."""
+    job = asked.job
+    suites = {name: each for name, each in job.suites.items() if build in (each.build or (None,))}
+    outputs = job.builds[build].outputs if build and built else ()
+    bundle = _assembled(store, asked, source, list(suites.values()), built, outputs)
+    shared = Payload(slot=slot, bundle=store.blobs.put_bundle(bundle), paths=outputs)
+    has_stand_ins = bool(bundle.under([STAND_INS]).files)
+    binaries_fit = cache(lambda digests: Fit().for_programs(map(store.blobs.path, digests)))
+
+    def plan(suite: Suite, picks: Sequence[Pick]) -> GroupPlan:
+        _check(store, suite, bundle, build)
+        listings = (query.listing for query in Wants.of([suite]).ctest)
+        tracer = (STAND_INS,) if suite.asks_for_tracing and has_stand_ins else ()
+        payload = shared.model_copy(update={"paths": (*outputs, *suite.paths(), *listings, *tracer)})
+        check_modules(store, suite, payload)
+        programs = {path: bundle.files[path].sha256 for path in _programs(store, suite, bundle)}
+        libraries = (file.sha256 for file in bundle.under(programs).files.values())
+        binaries = tuple(dict.fromkeys([*programs.values(), *libraries]))
+        tests = [test for pick in picks for test in pick.tests] if all(pick.tests for pick in picks) else []
+        return GroupPlan(
+            fit=fits(job, suite, named_device(picks))[build].with_binaries(binaries_fit(binaries)),
+            payload=payload,
+            is_small=total_bytes(bundle.under(payload.paths).files) <= _SMALL_PAYLOAD_BYTES,
+            programs=tuple(programs),
+            binary_sha256=binaries[0] if len(programs) == 1 and suite.programs() else None,
+            tests=tuple(dict.fromkeys(tests)),
+            unlisted=any(pick.unlisted for pick in picks),
+        )
+
+    plans: dict[str, GroupPlan | str] = {}
+    for name in filter(suites.__contains__, asked.suites):
+        try:
+            plans[name] = plan(suites[name], [pick for pick in asked.picks if pick.suite == name])
+        except InputError as error:
+            plans[name] = str(error)
+    return plans
+
+
+def _assembled(
+    store: Store,
+    asked: Submission,
+    source: str,
+    suites: list[Suite],
+    built: str | None,
+    outputs: Sequence[str],
+) -> Bundle:
+    wants = Wants.of(suites)
     paths = [*wants.paths, *(query.listing for query in wants.ctest)]
-    tree = store.bundle(run.snapshot.bundle)
-    borrowed, inputs = (
-        store.bundle(each) if each else Bundle() for each in (run.submission.borrowed, run.submission.inputs)
-    )
+    tree = store.bundle(source)
+    borrowed, inputs = (store.bundle(each) if each else Bundle() for each in (asked.borrowed, asked.inputs))
     own = real_files(tree, paths) | {
         name: tree.files[name] for name in chain(*inputs.needs.values()) if name in tree.files
     }
     bundle = _overlaid([borrowed.under(paths), Bundle.model_construct(files=own), inputs])
-    outputs: tuple[str, ...] = ()
-    if build and build.bundle:
-        outputs = job.builds[build.name].outputs
+    if built:
         fresh = {name: file for name, file in bundle.files.items() if not within(name, outputs)}
-        bundle = _overlaid([bundle.model_copy(update={"files": fresh}), store.bundle(build.bundle)])
-    programs = [path for each in neighbours for path in _programs(store, each, bundle)]
+        bundle = _overlaid([bundle.model_copy(update={"files": fresh}), store.bundle(built)])
+    programs = list(dict.fromkeys(path for each in suites for path in _programs(store, each, bundle)))
     bundle = with_libraries(store, bundle, tree, programs, wants.library_path)
-    bundle = bundle.under([*outputs, *paths, STAND_INS]).with_executable(programs)
-    _check(store, suite, bundle, build)
-    tracer = (STAND_INS,) if suite.asks_for_tracing and bundle.under([STAND_INS]).files else ()
-    return Payload(
-        slot=f"{job.name}/{build.name}" if build else job.name,
-        bundle=store.blobs.put_bundle(bundle),
-        paths=(*outputs, *suite.paths(), *(query.listing for query in Wants.of([suite]).ctest), *tracer),
-    )
+    return bundle.under([*outputs, *paths, STAND_INS]).with_executable(programs)
 
 
 def _overlaid(parts: Sequence[Bundle]) -> Bundle:
@@ -73,8 +122,8 @@ def with_libraries(
     return known.model_copy(update={"needs": bundle.needs | needs})
 
 
-def _check(store: Store, suite: Suite, bundle: Bundle, build: Build | None) -> None:
-    where = f'neither in the source nor among the outputs of build "{build.name}"' if build else "missing"
+def _check(store: Store, suite: Suite, bundle: Bundle, build: str | None) -> None:
+    where = f'neither in the source nor among the outputs of build "{build}"' if build else "missing"
     for path in suite.paths():
         if not bundle.under([path]).files:
             raise InputError(f"{path} is {where}")
@@ -106,50 +155,5 @@ def _programs(store: Store, suite: Suite, bundle: Bundle) -> list[str]:
 
 @lru_cache(maxsize=64)
 def _listed_programs(blob: Path) -> list[str]:
-    """A run asks several times, under the write lock."""
+    """A run asks several times."""
     return Listing.model_validate_json(blob.read_bytes()).programs()
-
-
-def size_bytes(store: Store, payload: Payload) -> int:
-    return total_bytes(store.bundle(payload.bundle).under(payload.paths).files)
-
-
-def programs(store: Store, suite: Suite, payload: Payload) -> dict[str, str]:
-    """The SHA-256 of each of the suite's programs, by its path."""
-    bundle = store.bundle(payload.bundle)
-    return {path: bundle.files[path].sha256 for path in _programs(store, suite, bundle)}
-
-
-def modules(store: Store, payload: Payload, paths: Iterable[str]) -> dict[str, Needs]:
-    return {name: module.needs for name, module in _modules(store, payload, paths).items()}
-
-
-def module_digests(store: Store, payload: Payload, paths: Iterable[str]) -> dict[str, str]:
-    return {name: module.sha256 for name, module in _modules(store, payload, paths).items()}
-
-
-def _modules(store: Store, payload: Payload, paths: Iterable[str]) -> dict[str, StoredModule]:
-    """The modules in the named files, and in the `.spv` files of the named folders."""
-    found: dict[str, StoredModule] = {}
-    for path in paths:
-        bundle = store.bundle(payload.bundle)
-        if not (files := bundle.under([path]).files):
-            raise InputError(f"shader {path} is not among the suite's files")
-        for name, file in files.items():
-            is_matched_binary = matches_glob(name, path) and name in bundle.needs
-            if name.lower().endswith(".spv") or name == path or is_matched_binary:
-                found |= _read(name, store.blobs.path(file.sha256))
-    return found
-
-
-def all_modules(store: Store, suite: Suite, payload: Payload) -> dict[str, Needs]:
-    needed = [path for paths in suite.needs_shaders.values() for path in paths]
-    for path in needed:
-        if not modules(store, payload, [path]):  # Or its tests would go to any device.
-            raise InputError(f"needs_shaders: there is no SPIR-V in {path}; name .spv files, or their folder")
-    return modules(store, payload, suite.shader_paths)
-
-
-@lru_cache(maxsize=8192)
-def _read(name: str, blob: Path) -> dict[str, StoredModule]:
-    return modules_in(name, blob.read_bytes())

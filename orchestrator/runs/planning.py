@@ -12,11 +12,11 @@ from orchestrator.messages.runs import Blame, BuildState
 from orchestrator.messages.submission import Pick
 from orchestrator.runs import builds, payloads, queues
 from orchestrator.runs.affected import with_precedents
+from orchestrator.runs.modules import needs_of_groups
 from orchestrator.runs.problems import note
 from orchestrator.scheduling.eligibility import (
     Candidate,
     Fit,
-    GroupPlan,
     fits,
     one_of_each_kind,
 )
@@ -24,7 +24,6 @@ from orchestrator.scheduling.passes import (
     NoDeviceError,
     Pass,
     builds_for,
-    named_device,
     nothing_to_compare,
     passes_over,
     required_builds,
@@ -35,7 +34,6 @@ from orchestrator.store.database import FARM, Transaction
 from orchestrator.store.schema.runs import Build, Group, Run
 
 _RERUNS_PER_GROUP = 25
-_SMALL_PAYLOAD_BYTES = 32 << 20
 
 
 def plan(db: Transaction, run: Run, devices: Sequence[Candidate]) -> list[str]:
@@ -82,7 +80,7 @@ def _plan_suite(db: Transaction, run: Run, name: str, devices: Sequence[Candidat
     if not usable:
         _note_unbuilt(db, run, name, [build for build in wanted if build])
         return True
-    plans = [_group_plan(db, run, suite, build, picks) for build in usable]
+    plans = [payloads.group_plan(db, run, name, build) for build in usable]
     passes = with_precedents(db, run, name, [*passes_over(suite, plans, picks, devices)])
     if passes is None:
         return False
@@ -140,31 +138,6 @@ def _plan_other_builds(db: Transaction, run: Run, devices: Sequence[Candidate]) 
             builds.skip(db, build, f"no device that its suites can use is {recipe.platform or 'attached'}")
 
 
-def _group_plan(
-    db: Transaction, run: Run, suite: Suite, build: Build | None, picks: Sequence[Pick]
-) -> GroupPlan:
-    payload = payloads.assemble(db.store, run, suite, build)
-    payloads.all_modules(db.store, suite, payload)  # Refuses a malformed module before any push.
-    if run.parent_id and db.get_one(Run, run.parent_id).snapshot != run.snapshot:
-        # In a folder of their own, other commits' files need not be swapped with the parent's at every turn.
-        payload = payload.model_copy(update={"slot": f"{payload.slot} (other commit)"})
-    programs = payloads.programs(db.store, suite, payload)
-    binary = next(iter(programs.values())) if len(programs) == 1 and suite.programs() else None
-    fit = fits(run.submission.job, suite, named_device(picks))[build.name if build else None]
-    tests = [test for pick in picks for test in pick.tests] if all(pick.tests for pick in picks) else []
-    with_libraries = db.store.bundle(payload.bundle).under(programs).files
-    binaries = dict.fromkeys([*programs.values(), *(file.sha256 for file in with_libraries.values())])
-    return GroupPlan(
-        fit=fit.for_programs(map(db.store.blobs.path, binaries)),
-        payload=payload,
-        is_small=payloads.size_bytes(db.store, payload) <= _SMALL_PAYLOAD_BYTES,
-        programs=tuple(programs),
-        binary_sha256=binary,
-        tests=tuple(dict.fromkeys(tests)),
-        unlisted=any(pick.unlisted for pick in picks),
-    )
-
-
 def _open_group(db: Transaction, run: Run, suite: str, each: Pass, *, name_platform: bool) -> None:
     witness = next((device for device in each.devices if device.name == each.pin), each.devices[0])
     group = Group(
@@ -185,7 +158,7 @@ def _open_group(db: Transaction, run: Run, suite: str, each: Pass, *, name_platf
 
 def _record_coverage(db: Transaction, run: Run, devices: Sequence[Candidate]) -> None:
     modules: dict[str, Needs] = {}
-    for suite, payload in {(group.suite, group.plan.payload) for group in run.groups}:
-        modules |= payloads.all_modules(db.store, run.submission.job.suites[suite], payload)
+    for of_group in needs_of_groups(db.store, run.groups):
+        modules |= of_group
     if modules:
         run.coverage = coverage(modules, {one.name: one.facts.profile for one in one_of_each_kind(devices)})

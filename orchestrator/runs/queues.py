@@ -8,7 +8,7 @@ from jobs.outcomes import Outcome
 from jobs.spec.job import DeviceSuite
 from jobs.vulkan.spirv import Needs
 from jobs.wire.work import Payload, SuiteWork
-from orchestrator.runs import payloads
+from orchestrator.runs.modules import needs_in
 from orchestrator.runs.programs import programs_of, tracing_of
 from orchestrator.scheduling.batching import cut
 from orchestrator.scheduling.eligibility import Candidate, Requirement
@@ -34,7 +34,7 @@ def takers(queue: Queue, devices: Sequence[Candidate]) -> list[Candidate]:
 
 def distinct_needs(db: Transaction, group: Group, paths: Sequence[str]) -> dict[str, Needs]:
     """One module stands for all that need the same."""
-    modules = payloads.modules(db.store, group.plan.payload, paths)
+    modules = needs_in(db.store, group.plan.payload, paths)
     first_names = {needs: name for name, needs in reversed(modules.items())}
     return {name: needs for needs, name in first_names.items()}
 

@@ -11,7 +11,7 @@ from sqlalchemy import delete, select, union
 from orchestrator.messages.runs import Status
 from orchestrator.runs.closing import abort
 from orchestrator.runs.containment import contained
-from orchestrator.store.database import FARM, Store, Transaction
+from orchestrator.store.database import FARM, Store
 from orchestrator.store.failures import DatabaseError
 from orchestrator.store.schema.runs import Run
 from orchestrator.store.schema.work import Pulse, Worker
@@ -27,27 +27,28 @@ def scoped_store(home: Path) -> Iterator[Store]:
         try:
             yield store
         finally:
-            with suppress(DatabaseError), store.write() as db:  # The next command can do it.
-                _clear(db, scope)
+            with suppress(DatabaseError):  # The next command can do it.
+                _clear(store, scope)
 
 
 def clear_abandoned(store: Store) -> None:
     """Close what commands that were killed left open."""
-    with store.write() as db:
+    with store.read() as db:
         scopes = db.scalars(union(select(Pulse.scope), select(Run.scope).filter_by(finished_at=None))).all()
-        for scope in set(scopes) - {FARM, store.scope}:
-            with suppress(Timeout), _lock(store.home, scope).acquire(blocking=False):
-                _clear(db, scope)
+    for scope in set(scopes) - {FARM, store.scope}:
+        with suppress(Timeout), _lock(store.home, scope).acquire(blocking=False):
+            _clear(store, scope)
 
 
 def _lock(home: Path, scope: str) -> FileLock:
     return FileLock(home / "scopes" / scope)
 
 
-def _clear(db: Transaction, scope: str) -> None:
-    for run_id in db.scalars(select(Run.id).filter_by(scope=scope, finished_at=None)).all():
-        with contained(db, run_id):
-            abort(db, db.get_one(Run, run_id), Status.CANCELLED, _ABANDONED)
-    db.execute(delete(Pulse).filter_by(scope=scope))
-    db.execute(delete(Worker).filter_by(scope=scope))
-    Path(_lock(db.store.home, scope).lock_file).unlink(missing_ok=True)
+def _clear(store: Store, scope: str) -> None:
+    with store.write() as db:
+        for run_id in db.scalars(select(Run.id).filter_by(scope=scope, finished_at=None)).all():
+            with contained(db, run_id):
+                abort(db, db.get_one(Run, run_id), Status.CANCELLED, _ABANDONED)
+        db.execute(delete(Pulse).filter_by(scope=scope))
+        db.execute(delete(Worker).filter_by(scope=scope))
+    Path(_lock(store.home, scope).lock_file).unlink(missing_ok=True)

@@ -24,7 +24,7 @@ def submit(
     if unknown := {pick.suite for pick in submission.picks} - job.suites.keys():
         raise InputError(f'job "{job.name}" has no suite "{min(unknown)}"; it has {", ".join(job.suites)}')
     if not parent:
-        _check(db, submission)
+        _check(submission)
     if isinstance(source, GitSource) and not submission.source_name:
         submission = submission.model_copy(update={"source_name": source.folder_name[:LABEL_CHARS] or None})
     snapshot = source if isinstance(source, Snapshot) else None
@@ -57,8 +57,8 @@ def submit(
     return run
 
 
-def _check(db: Transaction, submission: Submission) -> None:
-    inquiry, picks, blobs = submission.inquiry, submission.picks, db.store.blobs
+def _check(submission: Submission) -> None:
+    inquiry, picks = submission.inquiry, submission.picks
     names_tests = picks and all(pick.tests for pick in picks)
     if isinstance(inquiry, Proof | Bisection | Divergence) and not names_tests:
         raise InputError(f"a {inquiry.kind} is about certain tests; name them in the picks")
@@ -68,7 +68,3 @@ def _check(db: Transaction, submission: Submission) -> None:
         raise InputError(
             "the job has `inputs`, which are on your host; submit it with `testrack run --server`"
         )
-    for bundle in submission.bundles:
-        if missing := blobs.missing([bundle]) or blobs.missing(db.store.bundle(bundle).digests()):
-            lack = f"{len(missing)} blobs are missing, such as {missing[0]}"
-            raise InputError(f"upload the source first: {lack}")

@@ -84,6 +84,11 @@ class Fit(Record):
         api, vulkan = max(api for api, _ in needs), self.vulkan or any(vulkan for _, vulkan in needs)
         return fit.model_copy(update={"api": api, "vulkan": vulkan})
 
+    def with_binaries(self, theirs: "Fit") -> Self:
+        """`theirs` is what `for_programs` makes of an empty fit."""
+        asked = {"architecture": theirs.architecture, "loader": theirs.loader, "api": theirs.api}
+        return self.model_copy(update=asked | {"vulkan": self.vulkan or theirs.vulkan})
+
     def like(self, same: dict[str, str]) -> Self:
         return self.model_copy(update={"same": same})
 

@@ -2,11 +2,12 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock
 from sqlalchemy import URL, Engine, create_engine, event, inspect, make_url, select, text
@@ -22,7 +23,8 @@ from orchestrator.store import failures
 from orchestrator.store.failures import DatabaseError as DatabaseError
 from orchestrator.store.logs import RunLogs
 from orchestrator.store.migrations import upgrade
-from orchestrator.store.schema.runs import Kind
+from orchestrator.store.readings import Readings
+from orchestrator.store.schema.runs import Kind, Run
 from orchestrator.store.timekeeping import Timekeeper
 
 FARM = ""
@@ -30,6 +32,8 @@ _LOCK_TIMEOUT_S = 60
 _CONNECT_TIMEOUT_S = 5
 _ADVISORY_LOCK = 0x7E57_7ACC
 _SMALLEST_PAGE_BYTES = 512
+
+T = TypeVar("T")
 
 
 class Transaction(Session):
@@ -46,6 +50,10 @@ class Transaction(Session):
         with self.store.translated(), self.begin_nested():
             yield
 
+    def reading(self, run: Run, topic: Hashable, read: Callable[[], T]) -> T:
+        """What stored files say about a topic of this run. See `Readings`."""
+        return self.store.readings.get((run.id, run.created_at, topic), read)
+
     def facts(self, kind_id: int) -> Facts:
         if kind_id not in self.store.known_facts:
             self.store.known_facts[kind_id] = self.scalars(select(Kind.facts).filter_by(id=kind_id)).one()
@@ -58,6 +66,7 @@ class Store:
     def __init__(self, home: Path, url: str | None = None, *, scope: str = FARM) -> None:
         self.home, self.scope = home, scope
         self.known_facts: dict[int, Facts] = {}
+        self.readings = Readings()
         self.on_failure: Callable[[DatabaseError], None] = lambda _: None
         self.writing = threading.Lock()
         """Held by the thread that writes."""
@@ -93,6 +102,10 @@ class Store:
         with self._locked() as db, self._time.keeping(db.connection()) as db.now:
             yield db
             db.commit()
+
+    def transact(self, step: Callable[[Transaction], T]) -> T:
+        """`write`, for a step that may ask for readings. It may start several times, and commits once."""
+        return self.readings.serve(self.write, step)
 
     def require_room(self) -> None:
         if not failures.has_room(self.home):

@@ -17,6 +17,9 @@ from orchestrator.store.schema.work import Lease
 _DAY_S = 24 * 3600
 _DIGEST = re.compile(r'"([0-9a-f]{64})"')
 _ROWS_AT_ONCE = 500
+_RESULTS_PER_TURN = 2000
+_PAUSE_S = 0.02
+"""Between turns with the write lock, which is not fair to those who wait."""
 
 log = logging.getLogger(__name__)
 
@@ -47,16 +50,23 @@ def enforce(store: Store, policy: Retention, among: ColumnElement[bool] | None =
 
 
 def _remove_family(store: Store, root: int) -> int:
-    """A run and its children go together, and only when all of them are at rest."""
-    with store.write() as db:
+    """A run and its children go together, and only when all of them are at rest, which they then stay."""
+    with store.read() as db:
         family, generation = [root], [root]
         while generation := list(db.scalars(select(Run.id).where(Run.parent_id.in_(generation)))):
             family += generation
         is_busy = or_(Run.finished_at.is_(None), Run.id.in_(select(Lease.run_id)))
         if db.scalar(select(Run.id).where(Run.id.in_(family), is_busy).limit(1)):
             return 0
-        db.execute(delete(Result).where(Result.run_id.in_(family)))
-        db.execute(delete(Run).filter_by(id=root))
+    some = select(Result.id).where(Result.run_id.in_(family)).limit(_RESULTS_PER_TURN)
+    while True:
+        with store.write() as db:
+            if ids := db.scalars(some).all():
+                db.execute(delete(Result).where(Result.id.in_(ids)))
+            if len(ids) < _RESULTS_PER_TURN:
+                db.execute(delete(Run).filter_by(id=root))
+                break
+        time.sleep(_PAUSE_S)
     for run_id in family:
         store.logs.path(run_id).unlink(missing_ok=True)
     return len(family)
