@@ -11,6 +11,7 @@ from typing import Literal
 from device_agent.batch import execute
 from device_agent.deploy.transfer import Deployed, DeployError, deploy
 from device_agent.errors import DisconnectedError
+from device_agent.execution.echo import Echo
 from device_agent.execution.runner import Target
 from device_agent.health.held import HeldDevice
 from device_agent.health.inventory import Inventory, Source
@@ -18,13 +19,15 @@ from device_agent.health.settings import DeviceSettings
 from jobs.blobs import BlobStore
 from jobs.devices import Device
 from jobs.wire.client import Connection
-from jobs.wire.events import Attempt, Done, Span
+from jobs.wire.events import Attempt, Done, Event, Span
 from jobs.wire.lease import Lease
 from jobs.wire.uplink import Uplink
 from jobs.wire.work import Order, Payload, SuiteWork, Work
 
 _SLOTS = 512
 """More than any host has devices, which are what limits an agent."""
+
+Perform = Callable[[Target, SuiteWork], Iterator[Event]]
 
 
 class Agent:
@@ -36,7 +39,9 @@ class Agent:
         settings: DeviceSettings,
         *,
         allow_pytest: bool,
+        perform: Perform | None = None,
     ) -> None:
+        self._perform = perform or execute
         self.uplink = Uplink(connection, "agent", name, slots=_SLOTS, devices=self._devices)
         self._blobs, self._settings, self._allow_pytest = blobs, settings, allow_pytest
         self._inventories: list[Inventory] = []
@@ -62,7 +67,9 @@ class Agent:
                 return
             try:
                 with self._inventory_of(lease.device).hold(str(lease.device)) as held:
-                    if _LeasedDevice(lease, held, self._blobs, self._settings).work_through(work):
+                    if _LeasedDevice(lease, held, self._blobs, self._settings).work_through(
+                        work, self._perform
+                    ):
                         return
             except Exception as error:
                 lease.blame_farm(error, logging.INFO)
@@ -89,14 +96,15 @@ class _LeasedDevice:
         self._is_pristine = False
         """No test has run since the last deploy."""
         self._has_run_a_test = False
+        self._echo: Callable[[bytes], object] = len
         self._companions: set[Payload] = set()
 
-    def work_through(self, first: SuiteWork) -> bool:
+    def work_through(self, first: SuiteWork, perform: Perform) -> bool:
         """True once the server has no more; false if the device is given up before that."""
         work: Work | None = first
         while isinstance(work, SuiteWork):
             try:
-                self._perform(work)
+                self._perform(work, perform)
             except (DisconnectedError, DeployError) as error:
                 self._held.fault(str(error))
                 raise
@@ -105,7 +113,7 @@ class _LeasedDevice:
             work = self._lease.next_work(Done())
         return True
 
-    def _perform(self, work: SuiteWork) -> None:
+    def _perform(self, work: SuiteWork, perform: Perform) -> None:
         for payload in work.companions:
             if payload not in self._companions:
                 self._companions.add(payload)
@@ -113,8 +121,9 @@ class _LeasedDevice:
                     self._deploy(payload)
         target = self._target(work.name, work.payload)
         started = time.time()
+        self._echo = Echo(target.name, self._lease.emit).write if work.verbose and work.tests else len
         try:
-            for event in execute(target, work):
+            for event in perform(target, work):
                 self._has_run_a_test |= isinstance(event, Attempt)
                 is_hot = isinstance(event, Attempt) and self._held.is_hot()
                 self._lease.emit(event.model_copy(update={"hot": True}) if is_hot else event)
@@ -134,6 +143,7 @@ class _LeasedDevice:
                 storage_limit_bytes=self._settings.storage_limit,
                 order=self._order,
                 check=self._held.check,
+                echo=lambda data: self._echo(data),
                 restore=partial(self._restore, payload),
             )
             self._deployed = (suite, payload, target)

@@ -66,6 +66,9 @@ class _Batch:
                     if isinstance(event, Attempt):
                         self._note(event)
                     yield event
+                    is_whole = isinstance(event, Attempt) and not event.case_of
+                    if self._work.fail_fast and self._failed and is_whole:
+                        return
 
     def explain_failures(self) -> Iterator[Attempt]:
         reruns = Reruns(self._rerun, self._work.retries)

@@ -54,7 +54,7 @@ def local_devices(choice: DeviceChoice, home: Path, say: Callable[[str], None]) 
         yield source
 
 
-def lacking_reference(choice: DeviceChoice, present: Iterable[Device]) -> DeviceChoice | None:
+def still_wanted(choice: DeviceChoice, present: Iterable[Device]) -> DeviceChoice | None:
     driver = (choice.reference or "").lower()
     if driver not in SOFTWARE or any(each.facts and each.facts.driver == driver for each in present):
         return None

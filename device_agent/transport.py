@@ -1,4 +1,4 @@
-"""How a device is reached. All that lies above uses these four calls, and so works on every transport."""
+"""How a device is reached. All that lies above uses these calls, and so works on every transport."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -117,6 +117,10 @@ class Transport(Protocol):
 
     def start(self, launch: Launch) -> AbstractContextManager[Running]:
         """The program is killed when the block or this process ends."""
+        ...
+
+    def attach(self, launch: Launch) -> int:
+        """Run a program for the user, on this process's streams and without a deadline. Gives its status."""
         ...
 
     def push(self, uploads: Sequence[Upload]) -> None:

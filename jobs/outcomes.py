@@ -75,6 +75,9 @@ class Execution(Record):
     program: str | None = None
     binary_sha256: str | None = None
     """Which one ran, where the suite has several programs."""
+    folder: str | None = None
+    command: str | None = None
+    """Where on the device its process started, and how, as a line for a shell."""
     gpu_use: GpuUse | None = None
     """None for a test that did not run, and for a command's cases."""
     captured: Captured | None = None

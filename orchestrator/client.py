@@ -64,6 +64,10 @@ class Client:
         path.write_bytes(b"")
         self.connection.persist(download, lambda: (path.stat().st_size,))
 
+    def output(self, run_id: int, offset: int) -> bytes:
+        ask = partial(self.connection.send, "GET", f"/runs/{run_id}/output", params={"offset": offset})
+        return self.connection.persist(ask)
+
     def blob(self, digest: str) -> Path:
         self.blobs.fetch([digest])
         return self.blobs.path(digest)

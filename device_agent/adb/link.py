@@ -1,6 +1,7 @@
 """The adb transport. Each call has its own connection to the adb server."""
 
 import os
+import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -9,9 +10,11 @@ from functools import cached_property, partial
 from device_agent.adb import sync
 from device_agent.adb.connection import ANSWER_TIMEOUT_S, Connection, translated
 from device_agent.adb.liveness import PING_TIMEOUT_S, Liveness
-from device_agent.adb.program import started
+from device_agent.adb.program import attached_script, started
+from device_agent.adb.server import find_adb
 from device_agent.adb.shell import Kind, Shell
 from device_agent.errors import CommandError
+from device_agent.programs import locate
 from device_agent.transport import (
     MAX_OUTPUT_BYTES,
     ROOT,
@@ -52,6 +55,13 @@ class Link:
 
     def start(self, launch: Launch) -> AbstractContextManager[Running]:
         return started(launch, self.root, self.shell)
+
+    def attach(self, launch: Launch) -> int:
+        """By adb's own client, which knows about terminals."""
+        adb = [find_adb() or str(locate.program("adb")), "-P", str(self.port), "-s", self.serial]
+        terminal = "-t" if os.isatty(0) and os.isatty(1) else "-T"
+        status = subprocess.call([*adb, "shell", terminal, attached_script(launch)])
+        return 128 - status if status < 0 else status
 
     @contextmanager
     def shell(self, script: str) -> Iterator[Shell]:

@@ -89,6 +89,10 @@ def started(
         yield Program(shell, mark.encode())
 
 
+def attached_script(launch: Launch) -> str:
+    return f"cd {quote(launch.folder)} && {_exports(launch)} && exec {join(launch.argv)}"
+
+
 def _exports(launch: Launch) -> str:
     first = "".join(f"{folder}:" for folder in launch.first_libraries)
     last = ":".join(launch.last_libraries)

@@ -60,6 +60,9 @@ class Witness:
         ):
             yield _Watched(running, call)
 
+    def attach(self, launch: Launch) -> int:
+        return self._link.attach(launch)
+
     def push(self, uploads: Sequence[Upload]) -> None:
         with self._noting(Call(f"(push) {shlex.join(upload.path for upload in uploads)}")) as call:
             self._link.push(uploads)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from device_agent.direct.program import shell_status, started
+from device_agent.direct.program import attached, shell_status, started
 from device_agent.errors import (
     CommandError,
     DisconnectedError,
@@ -63,6 +63,9 @@ class DirectLink:
 
     def start(self, launch: Launch) -> AbstractContextManager[Running]:
         return started(launch, Path(self.root), self._variables)
+
+    def attach(self, launch: Launch) -> int:
+        return attached(launch, self._variables)
 
     def push(self, uploads: Sequence[Upload]) -> None:
         for upload in uploads:

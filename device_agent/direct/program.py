@@ -92,6 +92,15 @@ def started(launch: Launch, root: Path, own: Mapping[str, str]) -> Iterator[Runn
         yield running
 
 
+def attached(launch: Launch, own: Mapping[str, str]) -> int:
+    """It stays in this process's session, for the terminal's sake."""
+    name = uuid.uuid4().hex
+    reaping = ["/bin/sh", "-c", _REAPER, "testrack-reaper", name]
+    with subprocess.Popen(reaping, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True):
+        argv, env = ["/bin/sh", "-c", 'exec "$@"', "sh", *launch.argv], _environment(launch, own, name, {})
+        return shell_status(subprocess.call(argv, cwd=launch.folder, env=env))
+
+
 def _environment(
     launch: Launch, own: Mapping[str, str], name: str, paths: Mapping[str, str]
 ) -> dict[str, str]:

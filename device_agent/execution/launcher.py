@@ -1,5 +1,6 @@
 """Starting one program as a suite asks, and gathering what there is to know about each of its tests."""
 
+import posixpath
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 
@@ -37,6 +38,7 @@ class Launcher:
         self.settings = Settings(invocation.args, invocation.env)
         self.outputs = Outputs(target, invocation.pull, checked_files)
         self._tracer, self._cases = tracer, cases
+        self._folder = posixpath.normpath(posixpath.join(target.folder, invocation.folder))
         self._collectors: list[Collector] = [Logcat(target, invocation.output), self.outputs]
 
     @property
@@ -82,6 +84,9 @@ class Launcher:
 
     def conclude(self, attempt: Attempt, process: Process, trace: Trace | None, *, ended_it: bool) -> Attempt:
         """The last step, once all else is judged. `ended_it` says that the process ended in this test."""
+        attempt = attempt.model_copy(
+            update={"folder": self._folder, "command": attempt.command or process.command}
+        )
         return self._explain(self.traced(attempt, trace), process, trace, ended_it=ended_it)
 
     def traced(self, attempt: Attempt, trace: Trace | None) -> Attempt:

@@ -13,7 +13,7 @@ from device_agent.errors import DisconnectedError
 from device_agent.execution.attribution import is_blurred, outside_of, trace_of
 from device_agent.execution.collector import Observed
 from device_agent.execution.launcher import Launcher
-from device_agent.execution.process import Process
+from device_agent.execution.process import Process, command_line
 from device_agent.execution.runner import Events, cut_off
 from device_agent.tracer.judging import has_lost_device
 from jobs.frameworks.framework import Answer, Case, Framework, Selection, Settings
@@ -29,6 +29,8 @@ MIN_OUTSIDE_TIMEOUT_S = 10
 HOLD_S = 1
 
 _LISTING_LIMIT_BYTES = 64 << 20
+_LONGEST_SHARED_COMMAND = 1000
+"""A longer one names so many tests that each records the one for itself alone."""
 _SECOND_LOOK_S = 10
 """How long a test that timed out gets when it is tried by itself."""
 _STEPS_PER_TEST, _SPARE_STEPS = 4, 10_000
@@ -295,6 +297,10 @@ class Loop:
             stretch.scanner, process.pid, stretch.started, is_alone=len(transcript.tests) == 1
         )
         attempt = self._launcher.collect(attempt, observed)
+        if len(process.command) > _LONGEST_SHARED_COMMAND and attempt.test in transcript.tests:
+            alone = self._framework.select(self._launcher.settings, [transcript.tests[attempt.test]]).settings
+            command = command_line([self._launcher.program, *alone.args], alone.env)
+            attempt = attempt.model_copy(update={"command": command})
         trace = trace_of(stretch, transcript, process.watch)
         return self._launcher.conclude(attempt, process, trace, ended_it=stretch is transcript.open)
 

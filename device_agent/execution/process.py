@@ -1,9 +1,11 @@
 """One program on a device: its libraries, its deadline, and the order to stop."""
 
 import posixpath
+import shlex
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from device_agent.errors import CommandError, DisconnectedError
 from device_agent.execution.runner import Target, UnfitError
@@ -11,6 +13,7 @@ from device_agent.tracer.kit import Kit, is_foreign
 from device_agent.tracer.watch import Watch
 from device_agent.transport import BUILT_INS, OUTPUT_PIPE, SCRIPT_TIMEOUT_S, Launch, Running
 from jobs.errors import StoppedError
+from jobs.frameworks.framework import REPORT
 from jobs.wire.work import Order
 
 ORDER_POLL_S = 0.2
@@ -32,32 +35,45 @@ def start(
     unset: Sequence[str] = (),
     kit: Kit = _NO_KIT,
 ) -> Iterator["Process"]:
-    """Run `argv` in a folder of the working directory. Leaving the block kills it and its children.
-
-    The libraries that `env` and the suite's files bring come before the device's own.
-    """
-    program = posixpath.normpath(posixpath.join(target.folder, argv[0]))
-    path = posixpath.relpath(program, target.folder)
-    watch, env = kit.enter(env, OUTPUT_PIPE, path if kit.witness and _is_foreign(target, path) else "")
+    """Run `argv` in a folder of the working directory. Leaving the block kills it and its children."""
+    path = _path_of(target, argv[0])
+    watch, traced = kit.enter(env, OUTPUT_PIPE, path if kit.witness and _is_foreign(target, path) else "")
     if kit.witness and argv[0] in BUILT_INS:
         watch.take([b"witness\t0"])  # None can speak for them.
-    folders = target.bundle.library_folders(path)
-    pushed = (posixpath.join(target.folder, each) for each in folders)
-    launch = Launch(
-        argv=argv,
-        folder=posixpath.join(target.folder, folder),
-        env={name: value for name, value in env.items() if name != "LD_LIBRARY_PATH"},
-        unset=unset,
-        first_libraries=[each for each in (env.get("LD_LIBRARY_PATH"), *pushed) if each],
-        last_libraries=[posixpath.dirname(program)] if "/" in argv[0] else [],
-        relay=kit.relay,
-    )
-    with target.link.start(launch) as running:
-        process = Process(target, running, timeout_s, watch)
+    launch = launch_of(target, argv[0], argv, traced, folder)
+    with target.link.start(replace(launch, unset=unset, relay=kit.relay)) as running:
+        process = Process(target, running, timeout_s, watch, command_line(argv, env, unset))
         try:
             yield process
         finally:
             process.close()
+
+
+def launch_of(
+    target: Target, program: str, argv: Sequence[str], env: Mapping[str, str], folder: str = "."
+) -> Launch:
+    """The libraries that `env` names, and then those of `program`, come before the device's own."""
+    path = _path_of(target, program)
+    pushed = (posixpath.join(target.folder, each) for each in target.bundle.library_folders(path))
+    beside = posixpath.dirname(posixpath.normpath(posixpath.join(target.folder, program)))
+    return Launch(
+        argv=argv,
+        folder=posixpath.join(target.folder, folder),
+        env={name: value for name, value in env.items() if name != "LD_LIBRARY_PATH"},
+        unset=(),
+        first_libraries=[each for each in (env.get("LD_LIBRARY_PATH"), *pushed) if each],
+        last_libraries=[beside] if "/" in program else [],
+    )
+
+
+def command_line(argv: Sequence[str], env: Mapping[str, str], unset: Sequence[str] = ()) -> str:
+    """For `testrack shell`, which sets the device's variables. A report goes to the working directory."""
+    changes = [*(f"-u{name}" for name in unset), *(f"{name}={value}" for name, value in env.items())]
+    return shlex.join(["env", *changes, *argv] if changes else argv).replace(REPORT, "testrack-report")
+
+
+def _path_of(target: Target, program: str) -> str:
+    return posixpath.relpath(posixpath.join(target.folder, program), target.folder)
 
 
 def _is_foreign(target: Target, path: str) -> bool:
@@ -69,8 +85,10 @@ def _is_foreign(target: Target, path: str) -> bool:
 class Process:
     """Read `output` to its end; then `status`, `timed_out` and `report` tell how the program ended."""
 
-    def __init__(self, target: Target, running: Running, timeout_s: float, watch: Watch) -> None:
-        self.watch = watch
+    def __init__(
+        self, target: Target, running: Running, timeout_s: float, watch: Watch, command: str
+    ) -> None:
+        self.watch, self.command = watch, command
         self._target = target
         self._running = running
         self.started = self._last_tick = time.monotonic()
@@ -134,7 +152,11 @@ class Process:
                 now - self._last_tick if now - self._last_tick < _LONGEST_TICK_S else ORDER_POLL_S
             )
             self._last_tick = now
-            yield from self.watch.sift(data)
+            for piece in self.watch.sift(data):
+                self._target.echo(piece)
+                yield piece
+            if not data or self._running.has_ended:
+                self._target.echo(b"")
             yield self.watch.sieve.flush() if self._running.has_ended else b""
 
     def close(self) -> None:

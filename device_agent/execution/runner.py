@@ -42,6 +42,8 @@ class Target:
     """Raises if the device is no longer fit for tests."""
     restore: Callable[[], None] = lambda: None
     """Puts back the suite's files that tests have changed."""
+    echo: Callable[[bytes], object] = len
+    """Gets what programs print, as it comes."""
     _tracers: dict[Tracing, Tracer] = field(default_factory=dict, init=False)
 
     def tracer(self, work: SuiteWork) -> Tracer:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
-from device_agent.execution.process import ORDER_POLL_S
+from device_agent.execution.process import ORDER_POLL_S, command_line
 from device_agent.execution.runner import Target
 from device_agent.plugin.messages import DUMP_AND_DIE
 from device_agent.tracer.kit import Kit, is_foreign
@@ -40,6 +40,7 @@ def start_pytest(target: Target, programs: PytestPrograms, kit: Kit) -> Iterator
         watch.turn_to(0, is_test=False)
         argv = [sys.executable, "-P", "-u", "-X", "utf8", "-m", "pytest", "-p", "testrack", "-q"]
         argv += [f"./{programs.path}", *programs.invocation.args, "--rootdir=.", "--capture=no", "--color=no"]
+        command = command_line(argv, programs.invocation.env)
         with tethered(
             [*argv, f"--testrack-job={theirs.fileno()}"],
             cwd=folder,
@@ -49,7 +50,9 @@ def start_pytest(target: Target, programs: PytestPrograms, kit: Kit) -> Iterator
             stderr=subprocess.STDOUT,
         ) as process:
             theirs.close()
-            yield PytestProcess(target, process, ours, records, watch)
+            yield PytestProcess(
+                target, process, ours, records, watch, {"folder": str(folder), "command": command}
+            )
 
 
 def _named_pipe(path: Path) -> FileIO:
@@ -90,8 +93,11 @@ class PytestProcess:
         line: socket.socket,
         records: FileIO,
         watch: Watch,
+        origin: dict[str, str],
     ) -> None:
         assert process.stdout
+        self.origin = origin
+        """The `folder` and `command` of its attempts."""
         self.watch = watch
         self.trace_channel = f"{watch.sieve.mark}:{records.name}"
         self._target = target
@@ -101,7 +107,7 @@ class PytestProcess:
         self._log = CappedLog()
         # Each question gets a new answer and a new log, so the sinks must look them up.
         self._sinks: dict[int, Sink] = {
-            process.stdout.fileno(): lambda data: self._log.write(data),
+            process.stdout.fileno(): self._take_output,
             line.fileno(): lambda data: self._answer.extend(data),
             records.fileno(): lambda data: [*watch.sift(data)],
         }
@@ -131,12 +137,17 @@ class PytestProcess:
         """What was printed since the last question."""
         return self._log.value()
 
+    def _take_output(self, data: bytes) -> None:
+        self._log.write(data)
+        self._target.echo(data)
+
     def _await(self, timeout_s: float) -> bytes | None:
         if not self._follow(timeout_s):
             self.timed_out = True
             self._process.send_signal(DUMP_AND_DIE)
             self._follow(_DUMP_TIMEOUT_S)
         pump(self._sinks, 0)  # One read empties a pipe.
+        self._target.echo(b"")
         return bytes(self._answer) if self._answer.endswith(b"\n") and not self.timed_out else None
 
     def _follow(self, timeout_s: float) -> bool:

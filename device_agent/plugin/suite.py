@@ -85,7 +85,9 @@ class PytestRunner:
             answer = process.ask(turn, self._timeout_s)
             attempt = Attempt.model_validate_json(answer) if answer else self._interrupted(test, process)
             duration_s = time.monotonic() - started
-            attempt = attempt.model_copy(update={"log": process.log, "duration_s": duration_s})
+            attempt = attempt.model_copy(
+                update={"log": process.log, "duration_s": duration_s} | process.origin
+            )
             if attempt.outcome.is_failure:
                 fine.add(_STATUS_TESTS_FAILED)
             trace = process.watch.trace(range(step, step + 1))

@@ -26,6 +26,13 @@ class LoadedJob:
     """The real paths of the job's `inputs`."""
     incomplete: frozenset[str] = frozenset()
     """The suites that lack a file, and were not asked for."""
+    documents: tuple[Path, ...] = ()
+    """The job file, and those that it names."""
+
+    @property
+    def places(self) -> list[Path]:
+        """All the files and folders of this machine that the job comes from."""
+        return [*self.documents, *self.inputs.values(), *filter(None, [self.root])]
 
     @property
     def folder_name(self) -> str | None:
@@ -34,8 +41,14 @@ class LoadedJob:
 
 def load_job(path: Path, suites: Collection[str] = ()) -> LoadedJob:
     """Read a job from disk, and check the files that `suites` name, or else those of all its suites."""
-    document = assemble(str(path), lambda name: read_file(Path(name)))
-    return replace(placed(document, path.parent, suites), file=path)
+    documents = []
+
+    def read(name: str) -> bytes:
+        documents.append(Path(os.path.realpath(name)))
+        return read_file(Path(name))
+
+    loaded = placed(assemble(str(path), read), path.parent, suites)
+    return replace(loaded, file=path, documents=tuple(documents))
 
 
 def placed(document: Node, folder: Path, suites: Collection[str] = ()) -> LoadedJob:

@@ -97,6 +97,10 @@ class Suite(Section):
     def declared_metrics(self) -> Mapping[str, Better]:
         return {}
 
+    def on_one_device(self) -> Self:
+        """For a single pass, whose outputs are compared with no other driver's."""
+        return self.model_copy(update={"each": None} | ({"compare": ()} if self.reference_driver else {}))
+
     def programs(self) -> tuple[str, ...]:
         """The suite's own executables among its files. Each can be a glob."""
         return ()

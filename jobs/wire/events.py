@@ -65,6 +65,13 @@ class Attempt(Execution):
     log: bytes = b""
 
 
+class Output(Record):
+    """Lines that tests are printing, where the work asks for them."""
+
+    kind: Literal["output"] = "output"
+    log: bytes
+
+
 class Trouble(Record):
     """Something that went wrong outside any test."""
 
@@ -94,6 +101,6 @@ class Done(Record):
 
 
 Event = Annotated[
-    CheckedOut | Built | BuildFailed | Declined | Listed | Attempt | Trouble | Span | Done,
+    CheckedOut | Built | BuildFailed | Declined | Listed | Attempt | Output | Trouble | Span | Done,
     Field(discriminator="kind"),
 ]

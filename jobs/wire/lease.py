@@ -8,7 +8,7 @@ from collections.abc import Callable
 from itertools import accumulate
 
 from jobs.errors import TestrackError
-from jobs.wire.events import Done, Event, Span, Trouble
+from jobs.wire.events import Done, Event, Output, Span, Trouble
 from jobs.wire.sync import LeaseReply, LeaseReport
 from jobs.wire.work import Order, Work
 
@@ -72,7 +72,8 @@ class Lease:
 
     @property
     def is_urgent(self) -> bool:
-        return self._idle or self._backlog_bytes >= SYNC_BYTES
+        is_awaited = bool(self._events) and isinstance(self._events[-1], Output)
+        return self._idle or is_awaited or self._backlog_bytes >= SYNC_BYTES
 
     @property
     def has_news(self) -> bool:

@@ -78,6 +78,9 @@ class SuiteWork(Record):
     catalog: Digest | None = None
     """What the listing gave as such."""
     tracing: Tracing = Tracing()
+    verbose: bool = False
+    fail_fast: bool = False
+    """End the batch at its first failure. The server decides about the rest."""
     identical: bool = False
     retries: int = 0
     repeat: int = 1

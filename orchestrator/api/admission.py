@@ -12,7 +12,7 @@ from orchestrator.runs.submitting import submit
 from orchestrator.store.database import Store, Transaction
 from orchestrator.store.schema.runs import Run
 
-_SAME_FOR_ONE_KEY = ("job", "source", "picks", "inquiry", "branch", "pr")
+_SAME_FOR_ONE_KEY = ("job", "source", "picks", "device", "inquiry", "branch", "pr")
 
 
 def admit(db: Transaction, submission: Submission) -> Run:

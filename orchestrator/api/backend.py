@@ -21,14 +21,15 @@ class Backend:
     reconciler: Reconciler
     max_blob_bytes: int = LARGEST_FILE_BYTES
     own_token: str | None = None
-    """An admin's token that lasts as long as this process, and is stored nowhere."""
+    """A token that lasts as long as this process, and is stored nowhere."""
+    own_role: Role = Role.ADMIN
     syncs: Coalescer = field(default_factory=Coalescer)
     lookups: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(2))
     """Of tokens. A burst of requests would otherwise open and close a database connection for each."""
 
     def role_of(self, token: str) -> Role | None:
         if self.own_token and secrets.compare_digest(token.encode(), self.own_token.encode()):
-            return Role.ADMIN
+            return self.own_role
         with self.store.read() as db:
             return tokens.role_of(db, token)
 

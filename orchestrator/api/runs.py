@@ -108,6 +108,12 @@ def log(backend: TheBackend, run_id: RunId) -> Response:
     return FileResponse(path, media_type="application/octet-stream") if path.exists() else Response()
 
 
+@router.get("/{run_id}/output", response_class=Response)
+def output(backend: TheBackend, run_id: RunId, offset: Annotated[int, Query(ge=0, lt=2**40)] = 0) -> Response:
+    """The lines that a `verbose` run's tests have printed from byte `offset` on; about 1 MiB at most."""
+    return Response(backend.store.logs.read_output(run_id, offset), media_type="application/octet-stream")
+
+
 @router.post("/{run_id}/cancel", dependencies=_changes)
 def cancel(backend: TheBackend, run_id: RunId) -> RunSummary:
     """Stop the run and its children. Finished results are kept."""

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from orchestrator.cli import (
+    dashboard,
     devices,
     expectations,
     init,
@@ -15,12 +16,12 @@ from orchestrator.cli import (
     runs,
     services,
     shaders,
+    shell,
     tokens,
 )
 
 app = Typer(
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -37,6 +38,8 @@ def testrack(show_version: Annotated[bool, Option("--version", help="Print the v
 
 for command in (
     run.run,
+    shell.shell,
+    dashboard.dashboard,
     init.init,
     inquiries.prove,
     inquiries.bisect,

@@ -16,12 +16,26 @@ from orchestrator.client import Client
 from orchestrator.local.tidying import tidy
 
 if TYPE_CHECKING:
+    from device_agent.agent import Perform
     from device_agent.local_devices import DeviceChoice
 
 
 @contextmanager
 def remote(url: str) -> Iterator[Client]:
     with closing(Connection(url, os.environ.get("TESTRACK_TOKEN", "").strip())) as connection:
+        yield Client(connection, home())
+
+
+@contextmanager
+def for_reading(url: str | None) -> Iterator[Client]:
+    """A farm, or else the runs in this machine's home."""
+    if url:
+        with remote(url) as client:
+            yield client
+        return
+    from orchestrator.local.history import served_history
+
+    with served_history(home()) as history, closing(Connection(history.url, history.token)) as connection:
         yield Client(connection, home())
 
 
@@ -35,8 +49,11 @@ class Farm:
     config: Path | None = None
     """A farm's settings, of which this machine's devices take those of `agent`."""
     direct: bool = False
+    device: str | None = None
     reference: str | None = None
-    """A software driver that this machine is to offer too."""
+    """Patterns for devices. This machine starts a software driver that they name."""
+    perform: "Perform | None" = None
+    """What this machine's agent does in place of a suite's work."""
 
     def __post_init__(self) -> None:
         if self.server and (self.virtual is not None or self.no_sandbox or self.direct):
@@ -46,6 +63,7 @@ class Farm:
 
     def flags(self) -> list[str]:
         given = {"--server": self.server, "--virtual": self.virtual, "--config": self.config}
+        given["--device"] = self.device
         words = [word for flag, value in given.items() if value for word in (flag, str(value))]
         switches = {"--no-sandbox": self.no_sandbox, "--direct": self.direct}
         return [*words, *(flag for flag, is_on in switches.items() if is_on)]
@@ -59,7 +77,7 @@ class Farm:
             return
         from orchestrator.local.farm import local_farm
 
-        with local_farm(self.choice(fall_back=True), home(), say) as client:
+        with local_farm(self.choice(fall_back=True), home(), say, self.perform) as client:
             yield client
 
     def devices(self, *, fall_back: bool) -> list[Device]:
@@ -72,9 +90,11 @@ class Farm:
 
     def choice(self, *, fall_back: bool) -> "DeviceChoice":
         from device_agent.local_devices import DeviceChoice
+        from device_agent.programs.drivers import SOFTWARE
 
+        driver = (self.device or "").lower()
         choice = DeviceChoice(
-            virtual=self.virtual,
+            virtual=driver if self.virtual is None and driver in SOFTWARE else self.virtual,
             attached=not self.direct,
             direct=self.direct or self.no_sandbox,
             fall_back=fall_back,

@@ -20,7 +20,7 @@ from orchestrator.scheduling.passes import NoDeviceError, builds_for, nothing_to
 from orchestrator.scheduling.reasons import delay, objection, why_none
 
 
-def explain(loaded: LoadedJob, picks: Sequence[Pick], devices: Sequence[Device]) -> int:
+def explain(loaded: LoadedJob, picks: Sequence[Pick], devices: Sequence[Device], named: str | None) -> int:
     """Print the plan, and give the exit status: that of the farm's error if a suite has no device."""
     job = loaded.job
     suites = {name: job.suites[name] for name in [pick.suite for pick in picks] or job.suites}
@@ -29,20 +29,26 @@ def explain(loaded: LoadedJob, picks: Sequence[Pick], devices: Sequence[Device])
         users = [suite for suite in suites.values() if name in suite.build]
         if users or not picks:
             required = build.required and not picks
-            served.append(_explain_build(job, name, users, devices, required=required))
+            served.append(_explain_build(job, name, users, devices, named, required=required))
     served += [
-        _explain_suite(loaded, name, [pick for pick in picks if pick.suite == name], devices)
+        _explain_suite(loaded, name, [pick for pick in picks if pick.suite == name], devices, named)
         for name in suites
     ]
     return 0 if all(served) else Status.ERROR.exit_status
 
 
 def _explain_build(
-    job: Job, name: str, users: Sequence[Suite], devices: Sequence[Device], *, required: bool
+    job: Job,
+    name: str,
+    users: Sequence[Suite],
+    devices: Sequence[Device],
+    named: str | None,
+    *,
+    required: bool,
 ) -> bool:
     build = job.builds[name]
     heading = f"build {name} ({_recipes(build)})"
-    wanted = [fits(job, suite)[name] for suite in users] or [Fit(platform=build.platform)]
+    wanted = [fits(job, suite, named)[name] for suite in users] or [Fit(platform=build.platform)]
     served = [any(not objection([fit], device) for device in devices) for fit in wanted]
     if required and users and not all(served):
         print(f"{heading}: is required, but has no device")
@@ -64,11 +70,13 @@ def _recipes(build: Build) -> str:
     return f"{build.platform or 'any platform'}; {', then '.join(recipes)}"
 
 
-def _explain_suite(loaded: LoadedJob, name: str, picks: Sequence[Pick], devices: Sequence[Device]) -> bool:
+def _explain_suite(
+    loaded: LoadedJob, name: str, picks: Sequence[Pick], devices: Sequence[Device], named: str | None
+) -> bool:
     suite, origins = loaded.job.suites[name], origins_of(loaded)
     is_prebuilt = not suite.build  # Only such files can be read before the run.
     programs = _programs(origins, suite) if is_prebuilt else []
-    wanted = {build: fit.for_programs(programs) for build, fit in fits(loaded.job, suite).items()}
+    wanted = {build: fit.for_programs(programs) for build, fit in fits(loaded.job, suite, named).items()}
     print(f"suite {name}" + (f", once per {suite.once_per}" if suite.once_per else "") + ":")
     for device in devices:
         if reason := objection([*wanted.values()], device):
@@ -84,7 +92,7 @@ def _explain_suite(loaded: LoadedJob, name: str, picks: Sequence[Pick], devices:
     ]
     no_files = Payload(slot=name, bundle=Bundle().digest(), paths=())
     try:
-        builds = builds_for(loaded.job, suite, picks, candidates)
+        builds = builds_for(loaded.job, suite, picks, candidates, named)
         plans = [GroupPlan(fit=wanted[build], payload=no_files) for build in builds]
         lack = nothing_to_compare(suite, passes_over(suite, plans, picks, candidates))
     except NoDeviceError as error:

@@ -1,53 +1,107 @@
 """Seeing a run through to its results folder."""
 
+import secrets
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from rich.console import Console
+
 from jobs.errors import TestrackError
 from jobs.outcomes import Verdict
+from orchestrator.cli.options import say
 from orchestrator.client import Client
-from orchestrator.messages.runs import RunReport
+from orchestrator.messages.runs import Blame, RunReport, Status
 from orchestrator.messages.submission import Submission
 from orchestrator.reports.console import print_summary
 from orchestrator.reports.findings import Findings
 from orchestrator.reports.folder import write_folder
 from orchestrator.reports.progress import Progress
+from orchestrator.reports.wording import excerpt, one_line
 
 _REFRESH_S = 0.5
+_VERBOSE_REFRESH_S = 0.1
 
 
-def submit_and_follow(client: Client, submission: Submission, out: Path) -> RunReport:
-    """An interrupt cancels the run, and keeps what it has found so far."""
+def submit(client: Client, submission: Submission) -> int:
     client.runs(limit=1)  # A wrong address fails here, at once; later outages are waited out.
     for bundle in submission.bundles:
         client.blobs.publish([*client.blobs.bundle(bundle).digests(), bundle])
-    submit = partial(client.submit, submission)
-    run_id = client.connection.persist(submit).id
+    once = submission.model_copy(update={"key": submission.key or secrets.token_hex(16)})
+    return client.connection.persist(partial(client.submit, once)).id
+
+
+def submit_and_follow(
+    client: Client, submission: Submission, out: Path, is_outdated: Callable[[], bool] = bool
+) -> RunReport:
+    """An interrupt cancels the run, and keeps what it has found so far. An outdated run is only cancelled."""
+    run_id = submit(client, submission)
     print(f"run {run_id} of {submission.job.name}")
     try:
-        report = follow(client, run_id)
+        report = follow(client, run_id, verbose=submission.verbose, until=is_outdated)
     except KeyboardInterrupt:
         with suppress(TestrackError):
             client.cancel(run_id)
             collect(client, client.report(run_id), out)
         raise
-    collect(client, report, out)
+    if report.status.is_final:
+        collect(client, report, out)
+    else:
+        client.cancel(run_id)
     return report
 
 
-def follow(client: Client, run_id: int) -> RunReport:
-    last_id = failures_seen = 0
-    with Progress() as progress:
-        while not (report := client.report(run_id, _REFRESH_S)).status.is_final:
+def follow(
+    client: Client,
+    run_id: int,
+    console: Console | None = None,
+    *,
+    verbose: bool = False,
+    until: Callable[[], bool] = bool,
+) -> RunReport:
+    last_id = failures_seen = shown_bytes = 0
+    with Progress(console) as progress:
+        while True:
+            report = client.report(run_id, _VERBOSE_REFRESH_S if verbose else _REFRESH_S)
+            while verbose and (output := client.output(run_id, shown_bytes)):
+                shown_bytes += len(output)
+                progress.show(output.decode(errors="replace"))
+            if report.status.is_final or until():
+                return report
             failures = sum(report.counts.get(verdict, 0) for verdict in Verdict)
             news = []
             if failures != failures_seen:
                 news = list(client.results(run_id, failing=True, after=last_id))
                 last_id, failures_seen = max((each.id for each in news), default=last_id), failures
             progress.update(report, news)
-    return report
+
+
+def list_tests(client: Client, submission: Submission) -> int:
+    """Print a line for each, and give the exit status."""
+    run_id = submit(client, submission)
+    try:
+        report = follow(client, run_id, Console(stderr=True))
+    except KeyboardInterrupt:
+        with suppress(TestrackError):
+            client.cancel(run_id)
+        raise
+    for suite, tests in report.listing.items():
+        print("".join(f"{suite}: {one_line(test, 10_000)}\n" for test in tests), end="")
+    if not (report.errors or any(report.listing.values())):
+        say("No test is listed, or none matches --test.")
+        return Status.FAILED.exit_status
+    return report_errors(report)
+
+
+def report_errors(report: RunReport) -> int:
+    """For a run that leaves no results folder. Gives the exit status."""
+    errors = [problem for problem in report.problems if problem.blame.is_error]
+    for error in errors:
+        say(excerpt(error.message))
+    is_farms_fault = all(error.blame is Blame.FARM for error in errors)
+    return (Status.ERROR if is_farms_fault else Status.FAILED).exit_status if errors else 0
 
 
 def collect(client: Client, report: RunReport, out: Path) -> None:

@@ -8,9 +8,8 @@ import yaml
 from typer import Argument
 
 from jobs.errors import InputError
-from orchestrator.cli.options import say
+from orchestrator.cli.options import JOB_FILE, say
 from orchestrator.cli.projects import (
-    JOB_FILE,
     Keys,
     as_name,
     for_build_folder,

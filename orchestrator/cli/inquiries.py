@@ -1,7 +1,7 @@
 """`testrack prove`, `bisect` and `diverge`."""
 
 import math
-import secrets
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,17 +13,22 @@ from jobs.spec.loading import LoadedJob
 from jobs.vulkan.capture import Tolerance
 from orchestrator.cli import sources
 from orchestrator.cli.connecting import Farm
+from orchestrator.cli.experiment import Experiment, after_dashes
 from orchestrator.cli.following import submit_and_follow
 from orchestrator.cli.options import (
     DEFAULT_OUT,
+    Args,
     Config,
     Direct,
+    Env,
     JobFile,
     NoSandbox,
     Out,
     Server,
     Suites,
+    Timeout,
     Virtual,
+    pattern,
 )
 from orchestrator.cli.picks import picks_of
 from orchestrator.cli.projects import job_at
@@ -31,7 +36,7 @@ from orchestrator.cli.working_tree import ignored_inputs, source_of
 from orchestrator.messages.answers import BisectionAnswer, BisectionEnding, DivergenceAnswer, DivergenceEnding
 from orchestrator.messages.inquiries import MOST_REPEATS, Bisection, Divergence, Proof
 from orchestrator.messages.runs import RunReport, Status
-from orchestrator.messages.submission import LABEL_CHARS, Submission
+from orchestrator.messages.submission import Submission
 from orchestrator.reports.divergence import conclusion
 from orchestrator.reports.folder import clear_folder
 from orchestrator.reports.wording import plain
@@ -95,6 +100,7 @@ def bisect(
 def diverge(
     job: JobFile,
     test: Annotated[list[str], Option(metavar="NAME", help="The test.", show_default=False)],
+    args: Args = None,
     reference: Annotated[
         str | None,
         Option(metavar="DRIVER", help="The driver or GPU that is right. Without it, repeat on one GPU."),
@@ -116,6 +122,8 @@ def diverge(
     virtual: Virtual = None,
     out: Out = DEFAULT_OUT,
     server: Server = None,
+    env: Env = None,
+    timeout: Timeout = None,
     direct: Direct = False,
     no_sandbox: NoSandbox = False,
     config: Config = None,
@@ -123,25 +131,21 @@ def diverge(
     """Find the first dispatch at which a test's results differ between two GPUs, or from run to run."""
     if not math.isfinite(atol + (rtol or 0)):
         raise InputError("--rtol and --atol must be finite")
-    reference, device = _pattern("--reference", reference), _pattern("--device", device)
+    reference, device = pattern("--reference", reference), pattern("--device", device)
+    experiment = Experiment(env=env or (), timeout=timeout, args=after_dashes(args))
     loaded = job_at(job, suite or ())
-    farm = Farm(server, virtual, no_sandbox, config, direct, reference)
+    loaded = replace(loaded, job=experiment.applied(loaded.job))
+    farm = Farm(server, virtual, no_sandbox, config, direct, device=device, reference=reference)
     inquiry = Divergence(
         reference=reference,
         tolerance=Tolerance(rtol=rtol, atol=atol),
         repeat=repeat or (1 if reference else _REPEATS_ON_ONE_GPU),
     )
-    answer = _inquire(loaded, None, inquiry, suite or [], test, farm, out, device).answer
+    answer = _inquire(loaded, None, inquiry, suite or [], test, farm, out).answer
     if not isinstance(answer, DivergenceAnswer):
         raise Exit(Status.ERROR.exit_status)
     print(f"\n{plain(conclusion(answer))}")
     raise Exit(_DIVERGENCE_STATUS.get(answer.ending, Status.FAILED).exit_status)
-
-
-def _pattern(option: str, text: str | None) -> str | None:
-    if text is not None and not 0 < len(text := text.strip()) <= LABEL_CHARS:
-        raise InputError(f"{option} takes a driver, a GPU or a device's name, such as swiftshader")
-    return text
 
 
 def _inquire(
@@ -152,14 +156,11 @@ def _inquire(
     tests: list[str],
     farm: Farm,
     out: Path,
-    device: str | None = None,
 ) -> RunReport:
     """Without a `commit`, it is about the working tree."""
     if len(tests) > 1:
         raise InputError("give one --test; it can be a glob")
-    picks = tuple(
-        pick.model_copy(update={"device": device}) for pick in picks_of(loaded, suites, [tests[0].strip()])
-    )
+    picks = picks_of(loaded, suites, [tests[0].strip()])
     clear_folder(out)
     tree, inputs = source_of(loaded, picks)
     submission = Submission(
@@ -168,9 +169,9 @@ def _inquire(
         inputs=inputs,
         source_name=loaded.folder_name,
         picks=picks,
+        device=farm.device,
         inquiry=inquiry,
         borrowed=None if isinstance(inquiry, Divergence) else ignored_inputs(loaded, tree, with_code=True),
-        key=secrets.token_hex(16),
     )
     with farm.opened() as client:
         return submit_and_follow(client, submission, out)

@@ -17,9 +17,7 @@ from jobs.harnesses.cases import numbered
 from jobs.home import OUTPUT_MARKER
 from jobs.spec.loading import LoadedJob, load_job, placed
 from jobs.spec.nodes import Node
-from orchestrator.cli.options import say
-
-JOB_FILE = "testrack.yaml"
+from orchestrator.cli.options import JOB_FILE, say
 
 Keys = dict[str, Any]
 """Of a job, as its file would have them."""

@@ -1,22 +1,33 @@
 """`testrack run`."""
 
-import secrets
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from jobs.errors import InputError
+from orchestrator.cli import options
 from orchestrator.cli.connecting import Farm
 from orchestrator.cli.dry_run import explain
-from orchestrator.cli.following import submit_and_follow
-from orchestrator.cli.options import DEFAULT_OUT, Config, Direct, NoSandbox, Out, Server, Suites, Virtual
+from orchestrator.cli.experiment import Experiment, after_dashes
+from orchestrator.cli.following import list_tests, submit_and_follow
+from orchestrator.cli.options import DEFAULT_OUT, pattern
 from orchestrator.cli.picks import picks_of
 from orchestrator.cli.projects import job_at
 from orchestrator.cli.sources import against_base
 from orchestrator.cli.working_tree import ignored_inputs, source_of
 from orchestrator.messages.submission import LABEL_CHARS, Submission
 from orchestrator.reports.folder import clear_folder
+
+_CLASHES = (
+    ("--list", "--base"),
+    ("--list", "--watch"),
+    ("--list", "--dry-run"),
+    ("--watch", "--dry-run"),
+    ("--watch", "--key"),
+    ("--fail-fast", "--base"),
+)
 
 
 def run(
@@ -26,9 +37,11 @@ def run(
             metavar="PATH", help="A job file, a test program or a CMake build folder.", show_default=False
         ),
     ],
-    virtual: Virtual = None,
-    out: Out = DEFAULT_OUT,
-    server: Server = None,
+    args: options.Args = None,
+    virtual: options.Virtual = None,
+    device: options.Device = None,
+    out: options.Out = DEFAULT_OUT,
+    server: options.Server = None,
     base: Annotated[
         str | None,
         Option(metavar="REF", help="Compare failures, tests and speed with the merge base of this."),
@@ -36,47 +49,87 @@ def run(
     affected: Annotated[
         bool, Option("--affected", help="With --base: leave out the tests that the change cannot affect.")
     ] = False,
-    suite: Suites = None,
+    suite: options.Suites = None,
     test: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only this test or glob. Can be repeated.")
     ] = None,
+    env: options.Env = None,
+    repeat: Annotated[int | None, Option(min=1, max=10_000, help="Execute each test this often.")] = None,
+    timeout: options.Timeout = None,
+    fail_fast: Annotated[bool, Option("--fail-fast", help="Stop at the first failure.")] = False,
+    list_only: Annotated[bool, Option("--list", help="Print the tests, and run none.")] = False,
+    verbose: Annotated[bool, Option("--verbose", "-v", help="Show the tests' output as it comes.")] = False,
+    watch: Annotated[bool, Option("--watch", help="Run again whenever a file changes.")] = False,
     key: Annotated[
         str | None, Option(help="With --server: submitting twice with one key makes one run.")
     ] = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show what would be built, and on which devices.")
     ] = False,
-    direct: Direct = False,
-    no_sandbox: NoSandbox = False,
-    config: Config = None,
+    direct: options.Direct = False,
+    no_sandbox: options.NoSandbox = False,
+    config: options.Config = None,
 ) -> None:
     """Build a job, run its suites, and write the results."""
-    loaded = job_at(job, suite or ())
-    farm = Farm(server, virtual, no_sandbox, config, direct)
-    picks = picks_of(loaded, suite or [], test or [])
-    inquiry = None if base is None else against_base(loaded, base)
-    if affected and base is None:
-        raise InputError("--affected compares with a base; give --base too, as in --base main")
-    inquiry = inquiry and inquiry.model_copy(update={"affected": affected})
+    given = {"--list": list_only, "--watch": watch, "--dry-run": dry_run, "--fail-fast": fail_fast}
+    _check(
+        given | {"--base": base is not None, "--key": bool(key)}, affected=affected, key=key, server=server
+    )
+    experiment = Experiment(env=env or (), repeat=repeat, timeout=timeout, args=after_dashes(args))
+    farm = Farm(server, virtual, no_sandbox, config, direct, device=pattern("--device", device))
     if dry_run:
-        raise Exit(explain(loaded, picks, farm.devices(fall_back=True)))
-    if key and not server:
+        loaded = job_at(job, suite or ())
+        picks = picks_of(loaded, suite or [], test or [])
+        loaded = replace(loaded, job=experiment.applied(loaded.job))
+        raise Exit(explain(loaded, picks, farm.devices(fall_back=True), farm.device))
+
+    def prepare() -> tuple[Submission, list[Path]]:
+        """With the files and folders that it comes from."""
+        loaded = job_at(job, suite or ())
+        picks = picks_of(loaded, suite or [], test or [])
+        changed = experiment.applied(loaded.job)
+        if inquiry := None if base is None else against_base(loaded, base):
+            base_job = inquiry.job and experiment.applied(inquiry.job)
+            inquiry = inquiry.model_copy(update={"affected": affected, "job": base_job})
+        if not (list_only or watch):
+            clear_folder(out)
+        source, inputs = source_of(loaded, picks)
+        submission = Submission(
+            job=changed,
+            source=source,
+            inputs=inputs,
+            source_name=loaded.folder_name,
+            picks=picks,
+            device=farm.device,
+            inquiry=inquiry,
+            borrowed=ignored_inputs(loaded, source, with_code=False) if inquiry else None,
+            key=key,
+            command=("testrack", "run", str(job), *farm.flags(), *experiment.flags()),
+            fail_fast=fail_fast,
+            verbose=verbose,
+            list_only=list_only,
+        )
+        return submission, loaded.places
+
+    if watch:
+        from orchestrator.cli.watching import keep_running
+
+        keep_running(farm, prepare, out)
+    submission, _ = prepare()
+    with farm.opened() as client:
+        if list_only:
+            raise Exit(list_tests(client, submission))
+        report = submit_and_follow(client, submission, out)
+    raise Exit(report.status.exit_status)
+
+
+def _check(given: dict[str, bool], *, affected: bool, key: str | None, server: str | None) -> None:
+    for one, other in _CLASHES:
+        if given[one] and given[other]:
+            raise InputError(f"{one} does not go with {other}; leave one out")
+    if affected and not given["--base"]:
+        raise InputError("--affected compares with a base; give --base too, as in --base main")
+    if key and not (server or given["--dry-run"]):
         raise InputError("--key is for runs on a farm; give --server too")
     if key and len(key) > LABEL_CHARS:
         raise InputError(f"--key has at most {LABEL_CHARS} characters")
-    clear_folder(out)
-    source, inputs = source_of(loaded, picks)
-    submission = Submission(
-        job=loaded.job,
-        source=source,
-        inputs=inputs,
-        source_name=loaded.folder_name,
-        picks=picks,
-        inquiry=inquiry,
-        borrowed=ignored_inputs(loaded, source, with_code=False) if inquiry else None,
-        key=key or secrets.token_hex(16),
-        command=("testrack", "run", str(job), *farm.flags()),
-    )
-    with farm.opened() as client:
-        report = submit_and_follow(client, submission, out)
-    raise Exit(report.status.exit_status)

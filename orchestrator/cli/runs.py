@@ -1,4 +1,4 @@
-"""`testrack runs`: the runs of a farm."""
+"""`testrack runs`: the runs of a farm, or of this machine."""
 
 import json
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 from typer import Argument, Exit, Option, Typer
 
 from orchestrator.cli import following
-from orchestrator.cli.connecting import remote
+from orchestrator.cli.connecting import for_reading, remote
 from orchestrator.cli.options import AsJson, FarmUrl
 from orchestrator.client import Client
 from orchestrator.messages.runs import LARGEST_ID, RunReport, RunSummary, Status
@@ -20,14 +20,17 @@ from orchestrator.reports.wording import one_line
 _MOST_FAILURES = 50
 _WAIT_S = 5
 
-app = Typer(help="List, show, follow, cancel and rerun a farm's runs.", no_args_is_help=True)
+app = Typer(help="List and show runs; on a farm, also follow, cancel and rerun them.", no_args_is_help=True)
 _Id = Annotated[int, Argument(metavar="RUN", min=1, max=LARGEST_ID, help="The run's number.")]
+_Where = Annotated[
+    str | None, Option(metavar="URL", envvar="TESTRACK_URL", help="A farm; by default, this machine's runs.")
+]
 _Out = Annotated[Path | None, Option(metavar="DIR", help="Also write the results folder.")]
 
 
 @app.command("list")
 def list_runs(
-    server: FarmUrl,
+    server: _Where = None,
     job: str | None = None,
     branch: str | None = None,
     pr: Annotated[int | None, Option(min=1)] = None,
@@ -37,7 +40,7 @@ def list_runs(
     as_json: AsJson = False,
 ) -> None:
     """Show runs, newest first."""
-    with remote(server) as client:
+    with for_reading(server) as client:
         page = client.runs(job=job, branch=branch, pr=pr, status=status, before=before, limit=limit)
     if as_json:
         print(page.model_dump_json(indent=2))
@@ -48,9 +51,9 @@ def list_runs(
 
 
 @app.command()
-def show(run: _Id, server: FarmUrl, out: _Out = None, as_json: AsJson = False) -> None:
+def show(run: _Id, server: _Where = None, out: _Out = None, as_json: AsJson = False) -> None:
     """Show a run as it stands. The exit status is the run's, or 3 if it has not ended."""
-    with remote(server) as client:
+    with for_reading(server) as client:
         _present(client, client.report(run), out, as_json=as_json)
 
 

@@ -88,7 +88,14 @@ class Children:
         self._ended = {run.purpose: run for run in db.scalars(select(Run).filter_by(parent_id=parent.id))}
 
     def ask(
-        self, purpose: str, source: Source, picks: Sequence[Pick], *, job: Job | None = None, times: int = 0
+        self,
+        purpose: str,
+        source: Source,
+        picks: Sequence[Pick],
+        *,
+        job: Job | None = None,
+        times: int = 0,
+        device: str | None = None,
     ) -> Reply:
         """With `times`, each test is executed exactly that often. Without picks, nothing is."""
         if purpose in self._ended:
@@ -100,6 +107,7 @@ class Children:
             source=source,
             source_name=asked.source_name,
             picks=tuple(picks),
+            device=device or (None if any(pick.place for pick in picks) else asked.device),
             inputs=asked.inputs if source == self.parent.snapshot else self.lent_inputs,
             borrowed=asked.borrowed,
             pr=asked.pr,

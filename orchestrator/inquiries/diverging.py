@@ -5,7 +5,7 @@ from functools import reduce
 
 from jobs.errors import TestrackError
 from jobs.outcomes import Outcome
-from jobs.spec.job import CommandSuite, Job, Selector
+from jobs.spec.job import Job, Selector
 from jobs.spec.selection import is_named
 from jobs.vulkan.capture import MOST_PASSES, Capture, Captured, Comparison, Deviation, Focus
 from orchestrator.inquiries import trials, wording
@@ -73,7 +73,7 @@ def _answer(children: Children, inquiry: Divergence) -> DivergenceAnswer:
     if not (suspects := [each for each in results if each not in references]):
         remedy = "attach the suspect, name it with --virtual, or leave out --reference"
         raise _UnobservedError(f"the test ran on no GPU but the reference, {inquiry.reference}; {remedy}")
-    wanted = [each for each in suspects if _is_on(each, run.submission.picks[0].device)] or suspects
+    wanted = [each for each in suspects if _is_on(each, run.submission.device)] or suspects
     chosen = next((each for each in wanted if each.outcome.is_failure), wanted[0])
     suspect = reference = _Side(children, chosen, run.id, run.submission.job, {})
     if references:
@@ -116,19 +116,18 @@ def _results_of_one_test(reply: Reply) -> list[Result]:
 
 def _anywhere(job: Job, name: str) -> Job:
     """A reference need not be among the suite's own devices, and is compared with nothing."""
-    suite = job.suites[name]
-    change: dict[str, object] = {"devices": Selector(), "each": None}
-    if isinstance(suite, CommandSuite) and suite.reference_driver:
-        change["compare"] = None
-    return job.model_copy(update={"suites": job.suites | {name: suite.model_copy(update=change)}})
+    suite = job.suites[name].on_one_device().model_copy(update={"devices": Selector()})
+    return job.model_copy(update={"suites": job.suites | {name: suite}})
 
 
 def _run_on(children: Children, suspect: Result, pattern: str) -> _Side:
     run = children.parent
     assert run.snapshot
     job = _anywhere(run.submission.job, suspect.suite)
-    picks = [Pick(suite=suspect.suite, tests=(suspect.test,), device=pattern)]
-    reply = children.ask("running the test on the reference", run.snapshot, picks, job=job, times=1)
+    picks = [Pick(suite=suspect.suite, tests=(suspect.test,))]
+    reply = children.ask(
+        "running the test on the reference", run.snapshot, picks, job=job, times=1, device=pattern
+    )
     try:
         return _Side(children, _results_of_one_test(reply)[0], reply.run.id, job, {})
     except _UnobservedError as why:

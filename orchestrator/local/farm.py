@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from device_agent.agent import Agent
-from device_agent.local_devices import DeviceChoice, lacking_reference, local_devices
+from device_agent.agent import Agent, Perform
+from device_agent.local_devices import DeviceChoice, local_devices, still_wanted
 from jobs.build.builder import Builder
 from jobs.build.workshop import Workshop
 from jobs.devices import State
@@ -31,7 +31,9 @@ _STOP_S = 5
 
 
 @contextmanager
-def local_farm(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> Iterator[Client]:
+def local_farm(
+    choice: DeviceChoice, home: Path, say: Callable[[str], None], perform: Perform | None = None
+) -> Iterator[Client]:
     with ExitStack() as stack:
         enter = stack.enter_context
         source = enter(local_devices(choice, home, say))
@@ -47,11 +49,11 @@ def local_farm(choice: DeviceChoice, home: Path, say: Callable[[str], None]) -> 
         store.on_failure = client.note_failure
         workshop = Workshop(plainly_named(home), client.blobs)
         builder = Builder(_NAME, connection, workshop, slots=_BUILDS_AT_ONCE)
-        agent = Agent(_NAME, connection, client.blobs, choice.settings, allow_pytest=True)
+        agent = Agent(_NAME, connection, client.blobs, choice.settings, allow_pytest=True, perform=perform)
         inventory = enter(agent.following(source, home, wait=False))  # Probed while Celery loads.
         enter(broker.consuming({("builder", _NAME): builder.serve, ("agent", _NAME): agent.serve}))
         devices = inventory.examined()
-        if further := lacking_reference(choice, devices):
+        if further := still_wanted(choice, devices):
             devices += enter(agent.following(enter(local_devices(further, home, say)), home)).devices()
         for device in devices:
             if device.health.state is not State.READY:

@@ -144,6 +144,8 @@ class RunReport(RunSummary):
     builds: tuple[BuildReport, ...] = ()
     plan: tuple[Tally, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
+    listing: dict[str, tuple[str, ...]] = {}
+    """By suite, the tests of a run that only lists them."""
     shaders: Coverage | None = None
     unused_shaders: tuple[str, ...] = ()
     sections: tuple[Section, ...] = ()

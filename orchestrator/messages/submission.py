@@ -41,8 +41,6 @@ class Pick(Record):
     place: Place | None = None
     unlisted: bool = False
     """In a child run: only the tests that its parent lacks."""
-    device: Label | None = None
-    """Only devices whose name, driver or GPU matches this."""
     capture: Capture | None = None
     """In a child run, with a `place`."""
 
@@ -69,6 +67,8 @@ class Submission(RequestBody):
     """The name of the source's folder. A git source has its own."""
     picks: tuple[Pick, ...] = ()
     """None means the whole job."""
+    device: Label | None = None
+    """Only devices whose name, driver or GPU matches this."""
     inquiry: Inquiry | None = None
     """A proof, a bisection or a divergence is about the tests in `picks`."""
     inputs: Digest | None = None
@@ -82,7 +82,11 @@ class Submission(RequestBody):
     schedule: Label | None = None
     """The farm's schedule that started it."""
     command: tuple[str, ...] = ()
-    """The command line that runs this job, to which `--suite` and `--test` can be added."""
+    """The command line that runs this job, to which `--suite` and `--test` can be added before any `--`."""
+    fail_fast: bool = False
+    verbose: bool = False
+    """Keep the tests' output as it comes."""
+    list_only: bool = False
 
     @property
     def trust(self) -> str:

@@ -54,6 +54,9 @@ class Progress:
             self._counted_at = time.monotonic()
             self._say(_status(report))
 
+    def show(self, output: str) -> None:
+        self._console.out(wording.plain(output), end="", highlight=False)
+
     def _announce(self, result: Result) -> None:
         """The summary has them all; a flood here would only push it out of sight."""
         alike = self._causes.count(result.signature)

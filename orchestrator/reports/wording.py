@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from jobs.outcomes import Cause, Outcome, Verdict
@@ -200,7 +200,15 @@ def happened(result: Result) -> str:
 
 def run_command(report: RunReport, *options: str) -> str:
     """Empty for a run that was not started from a command line."""
-    return shlex.join([*report.command, *options]) if report.command else ""
+    return _with_options(report.command, options) if report.command else ""
+
+
+def _with_options(command: Sequence[str], options: Sequence[str], without: Sequence[str] = ()) -> str:
+    """`without` are options that have a value."""
+    end = command.index("--") if "--" in command else len(command)
+    pairs = zip(("", *command), command[:end], strict=False)
+    kept = [word for before, word in pairs if before not in without and word not in without]
+    return shlex.join([*kept, *options, *command[end:]])
 
 
 def rerun_command(report: RunReport, result: Result) -> str:
@@ -214,7 +222,7 @@ def diverge_command(report: RunReport, result: Result) -> str:
     program, _, *options = report.command
     test = _naming(result.suite, [result.case_of or result.test])
     sides = ("--device", result.device, "--reference", result.passes_on)
-    return shlex.join([program, "diverge", *options, *test, *sides])
+    return _with_options([program, "diverge", *options], [*test, *sides], ("--device", "--repeat"))
 
 
 def _naming(suite: str, tests: Iterable[str]) -> list[str]:

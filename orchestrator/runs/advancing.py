@@ -40,6 +40,9 @@ def advance(db: Transaction, run: Run, devices: Sequence[Candidate]) -> Inquiry 
         return None
     is_building = not all(build.state.is_final for build in run.builds)
     if is_building or (run.snapshot and run.unplanned) or not all(group.closed for group in run.groups):
+        if closing.has_failed_fast(run):
+            closing.abort(db, run, Status.FAILED, "--fail-fast stopped the run", Blame.NOTICE)
+            return None
         run.waiting = "; ".join(list(dict.fromkeys(waits))[:_MOST_WAITS_NAMED]) or None
         return None
     if not run.submission.inquiry:

@@ -64,7 +64,16 @@ def _shortfalls(db: Transaction, group: Group) -> Iterator[str]:
         yield from overall.unmet(suite.require, {test: (outcome, verdict) for test, outcome, verdict in rows})
 
 
+def has_failed_fast(run: Run) -> bool:
+    """It has failed, and is to go no further."""
+    return run.submission.fail_fast and overall.status(counts(run.groups), run.problems) is Status.FAILED
+
+
 def finish(db: Transaction, run: Run) -> None:
+    if run.submission.list_only:  # Nothing ran, so it must not look green in any history.
+        note(db, run, Blame.NOTICE, "the run was not to execute its tests")
+        _seal(db, run, Status.CANCELLED)
+        return
     totals = counts(run.groups)
     would_pass = overall.status(totals, run.problems) is Status.PASSED
     # That a child run had nothing to execute is an answer like any other.
@@ -78,7 +87,7 @@ def finish(db: Transaction, run: Run) -> None:
     _seal(db, run, overall.status(totals, run.problems))
 
 
-def abort(db: Transaction, run: Run, status: Status, reason: str) -> None:
+def abort(db: Transaction, run: Run, status: Status, reason: str, blame: Blame = Blame.FARM) -> None:
     """End a run and its children now. Its leases' holders are told to stop, and keep them until they do."""
     if run.status.is_final:
         return
@@ -91,7 +100,7 @@ def abort(db: Transaction, run: Run, status: Status, reason: str) -> None:
     for build in run.builds:
         if not build.state.is_final:
             build.state, build.message = BuildState.SKIPPED, reason
-    note(db, run, Blame.FARM, reason)
+    note(db, run, blame, reason)
     _seal(db, run, status)
 
 

@@ -14,6 +14,7 @@ from jobs.wire.work import Order, Work
 from orchestrator.messages.runs import Blame, BuildState
 from orchestrator.runs import builds, leases, listing, queues
 from orchestrator.runs.claims import Claim, hear
+from orchestrator.runs.closing import has_failed_fast
 from orchestrator.runs.enrolment import Admission
 from orchestrator.runs.problems import note_on
 from orchestrator.runs.recording import Arrival, record
@@ -98,6 +99,8 @@ class Intake:
                     batch.executed += 1
             case events.Trouble():
                 leases.fault(db, lease, lane, event.message, event.log)
+            case events.Output():
+                db.store.logs.add_output(lease.run_id, event.log)
             case events.Span():
                 build_name = lease.build.name if lease.build else ""
                 label = batch.queue.group.suite if batch else build_name
@@ -125,7 +128,8 @@ class Intake:
         if not leases.is_complete(batch):
             self._record_attempts()
             self.is_news = True
-        was_told_to_stop = claim.lease.yielding or _is_draining(claim)
+        met_a_failure = claim.lease.run.submission.fail_fast and batch.executed > 0
+        was_told_to_stop = claim.lease.yielding or _is_draining(claim) or met_a_failure
         leases.settle(self._db, batch, is_loss=not was_told_to_stop)
 
     def _refill(self, idle: list[Lease]) -> None:
@@ -134,6 +138,8 @@ class Intake:
             if lease.device and lease.device.state is State.READY and lease.id not in self._batches:
                 by_run[lease.run_id].append(lease)
         for run_id, waiting in by_run.items():
+            if has_failed_fast(waiting[0].run):
+                continue
             taken = queues.take(self._db, run_id, [_candidate(self._db, lease) for lease in waiting])
             for lease in waiting:
                 if lease.device and (batch := taken.get(lease.device.id)):

@@ -33,6 +33,9 @@ _Asks = tuple[tuple[str, ...], tuple[str, ...], tuple[Expectation, ...]]
 
 def schedule(db: Transaction, group: Group, listed: Listed, lister: Candidate) -> None:
     tests = _picked(group, list(dict.fromkeys(listed.tests)), listed.fixtures)
+    if group.run.submission.list_only:
+        group.plan = group.plan.model_copy(update={"listing": tuple(map(storable, tests))})
+        return
     if group.plan.unlisted:
         tests = _lacked_by_parent(db, group, tests)
     tests = affected_tests(db, group, tests, listed.fixtures)

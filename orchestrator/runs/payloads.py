@@ -19,7 +19,6 @@ from orchestrator.messages.submission import Pick, Submission
 from orchestrator.runs.links import real_files
 from orchestrator.runs.modules import check_modules
 from orchestrator.scheduling.eligibility import Fit, GroupPlan, fits
-from orchestrator.scheduling.passes import named_device
 from orchestrator.store.database import Store, Transaction
 from orchestrator.store.schema.runs import Build, Run
 
@@ -62,7 +61,7 @@ def _plans(
         binaries = tuple(dict.fromkeys([*programs.values(), *libraries]))
         tests = [test for pick in picks for test in pick.tests] if all(pick.tests for pick in picks) else []
         return GroupPlan(
-            fit=fits(job, suite, named_device(picks))[build].with_binaries(binaries_fit(binaries)),
+            fit=fits(job, suite, asked.device)[build].with_binaries(binaries_fit(binaries)),
             payload=payload,
             is_small=total_bytes(bundle.under(payload.paths).files) <= _SMALL_PAYLOAD_BYTES,
             programs=tuple(programs),

@@ -121,7 +121,8 @@ def _wanted_builds(
     for name in required_builds(job, suite, picks):
         builds.request(db, run, name)
     return [
-        builds.request(db, run, name) if name else None for name in builds_for(job, suite, picks, devices)
+        builds.request(db, run, name) if name else None
+        for name in builds_for(job, suite, picks, devices, run.submission.device)
     ]
 
 

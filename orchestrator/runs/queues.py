@@ -113,6 +113,8 @@ def work(db: Transaction, batch: Batch, device: Candidate) -> SuiteWork:
         tracing=tracing_of(suite, group.run.submission.job.suites.values(), group.plan.capture),
         identical=isinstance(suite, DeviceSuite) and suite.identical,
         retries=suite.retries,
+        verbose=group.run.submission.verbose,
+        fail_fast=group.run.submission.fail_fast,
         payload=group.plan.payload,
         companions=_companions(group.run, device),
         tests=batch.tests,

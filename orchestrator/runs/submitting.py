@@ -64,6 +64,8 @@ def _check(submission: Submission) -> None:
         raise InputError(f"a {inquiry.kind} is about certain tests; name them in the picks")
     if isinstance(inquiry, Bisection) and not isinstance(submission.source, GitSource):
         raise InputError("a bisection needs a git source, at the bad commit")
+    if inquiry and (submission.list_only or submission.fail_fast):
+        raise InputError("an inquiry needs all its tests to run; leave out `list_only` and `fail_fast`")
     if submission.job.inputs and not submission.inputs:
         raise InputError(
             "the job has `inputs`, which are on your host; submit it with `testrack run --server`"

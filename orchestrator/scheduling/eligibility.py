@@ -166,6 +166,8 @@ class GroupPlan(Record):
     is_reference: bool = False
     precedent: Precedent | None = None
     capture: Capture | None = None
+    listing: tuple[str, ...] = ()
+    """Its tests, in a run that only lists them."""
 
     @property
     def left_out(self) -> int:

@@ -26,22 +26,20 @@ class Pass:
 
 
 def builds_for(
-    job: Job, suite: Suite, picks: Sequence[Pick], devices: Sequence[Candidate]
+    job: Job, suite: Suite, picks: Sequence[Pick], devices: Sequence[Candidate], named: str | None = None
 ) -> list[str | None]:
     """The suite's builds that have devices to run on. None stands for prebuilt files."""
-    by_build = fits(job, suite, named_device(picks))
+    by_build = fits(job, suite, named)
     served = [name for name, fit in by_build.items() if takers(fit, picks, devices)]
-    if unserved := [by_build[name] for name in required_builds(job, suite, picks) if name not in served]:
+    if unserved := [
+        by_build[name] for name in required_builds(job, suite, picks) if name not in served and not named
+    ]:
         raise NoDeviceError(*unserved)
     if not served:
         raise NoDeviceError(*by_build.values())
     if driver := suite.reference_driver:
         served += [name for name, fit in by_build.items() if fit.on_driver(driver).among(devices)]
     return list(dict.fromkeys(served))
-
-
-def named_device(picks: Sequence[Pick]) -> str | None:
-    return next((pick.device for pick in picks if pick.device), None)
 
 
 def required_builds(job: Job, suite: Suite, picks: Sequence[Pick]) -> list[str]:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from orchestrator.messages.results import LogRange
 
+_OUTPUT_BYTES = 1 << 20
+
 
 class RunLogs:
     def __init__(self, root: Path) -> None:
@@ -25,6 +27,22 @@ class RunLogs:
             offsets = accumulate(map(len, logs), initial=file.seek(0, os.SEEK_END))
             file.writelines(logs)
         return [LogRange(offset, len(log)) for offset, log in zip(offsets, logs, strict=False)]
+
+    def output_path(self, run_id: int) -> Path:
+        """What the tests of a verbose run printed, as it came."""
+        return self._root / f"{run_id}.output"
+
+    def add_output(self, run_id: int, lines: bytes) -> None:
+        with self.output_path(run_id).open("ab") as file:
+            file.write(lines)
+
+    def read_output(self, run_id: int, offset: int) -> bytes:
+        """Whole lines from there on, and not too many."""
+        if not (path := self.output_path(run_id)).exists():
+            return b""
+        with path.open("rb") as file:
+            file.seek(offset)
+            return b"".join(line for line in file.readlines(_OUTPUT_BYTES) if line.endswith(b"\n"))
 
     def read(self, run_id: int, where: LogRange) -> bytes:
         with self.path(run_id).open("rb") as file:

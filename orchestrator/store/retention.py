@@ -69,6 +69,7 @@ def _remove_family(store: Store, root: int) -> int:
         time.sleep(_PAUSE_S)
     for run_id in family:
         store.logs.path(run_id).unlink(missing_ok=True)
+        store.logs.output_path(run_id).unlink(missing_ok=True)
     return len(family)
 
 

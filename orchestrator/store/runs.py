@@ -89,12 +89,20 @@ def report(db: Transaction, run: Run) -> RunReport:
             for group in run.groups
             if (precedent := group.plan.precedent)
         ),
+        listing=_listing(run),
         shaders=run.coverage,
         unused_shaders=run.unused_shaders,
         sections=run.sections,
         answer=run.answer,
         command=run.submission.command,
     )
+
+
+def _listing(run: Run) -> dict[str, tuple[str, ...]]:
+    by_suite: dict[str, tuple[str, ...]] = {}
+    for group in run.groups if run.submission.list_only else ():
+        by_suite[group.suite] = tuple(dict.fromkeys(by_suite.get(group.suite, ()) + group.plan.listing))
+    return {name: by_suite[name] for name in run.submission.suites if name in by_suite}
 
 
 def _tally(db: Transaction, group: Group, kind_id: int) -> Tally:

@@ -95,9 +95,10 @@ def play(tmp_path):
                 submission = Submission(
                     job=Job.model_validate({"name": "job", "suites": {"it": {"command": ["true"], **suite}}}),
                     source=Snapshot(bundle=store.blobs.put_bundle(Bundle())),
-                    picks=[Pick(suite="it", tests=[test], device=device)],
+                    picks=[Pick(suite="it", tests=[test])],
+                    device=device,
                     inquiry=inquiry,
-                    command=("testrack", "run", "my job.yaml", "--direct"),
+                    command=("testrack", "run", "my job.yaml", "--direct", "--repeat", "500", "--", "-x"),
                 )
                 run_id = submit(db, submission).id
             for _ in range(100):
@@ -184,5 +185,5 @@ def test_a_question_that_has_no_answer_says_why(play, asked, words):
 def test_a_failure_on_one_gpu_that_passes_on_another_gives_the_command(play):
     report, found, _ = play(inquiry=None, each="gpu")
     commands = [shlex.split(wording.diverge_command(report, each)) for each in found if each.passes_on]
-    options = "--direct --suite it --test model --device mali-1 --reference swiftshader"
+    options = "--direct --suite it --test model --device mali-1 --reference swiftshader -- -x"
     assert commands == [["testrack", "diverge", "my job.yaml", *options.split()]]

@@ -1,0 +1,70 @@
+"""Options that change a job's suites for one command."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from jobs.errors import InputError
+from jobs.spec.job import DeviceSuite, Job, Suite
+from jobs.spec.section import quoted
+from jobs.spec.values import Duration, Identifier
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    env: Sequence[str] = ()
+    """Each as NAME=VALUE."""
+    repeat: int | None = None
+    timeout: str | None = None
+    args: Sequence[str] = ()
+
+    def applied(self, job: Job) -> Job:
+        suites = {name: self._changed(suite) for name, suite in job.suites.items()}
+        return job.model_copy(update={"suites": suites})
+
+    def flags(self) -> list[str]:
+        given = [
+            *(("--env", each) for each in self.env),
+            ("--repeat", self.repeat),
+            ("--timeout", self.timeout),
+        ]
+        words = [word for flag, value in given if value for word in (flag, str(value))]
+        return [*words, "--", *self.args] if self.args else words
+
+    def _changed(self, suite: Suite) -> Suite:
+        change: dict[str, Any] = {}
+        if self.env:
+            change["env"] = suite.env | dict(map(_variable, self.env))
+        if self.args:
+            change["args"] = (*suite.args, *self.args)
+        if self.timeout is not None:
+            change["timeout"] = _checked(Duration, "--timeout", self.timeout)
+        if self.repeat:
+            change["repeat"] = self.repeat
+        if self.repeat == 1 and isinstance(suite, DeviceSuite):
+            change["identical"] = False
+        return suite.model_copy(update=change) if change else suite
+
+
+def after_dashes(words: Sequence[str] | None) -> tuple[str, ...]:
+    """A stray word must not reach a program unnoticed."""
+    if words and sys.argv[-len(words) - 1] != "--":
+        raise InputError(f"{quoted(words[0])} is unexpected; put a program's arguments last, after --")
+    return tuple(words or ())
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--env takes NAME=VALUE, and got {quoted(text)}")
+    return _checked(Identifier, "--env", name), value
+
+
+def _checked(kind: Any, option: str, text: str) -> Any:
+    try:
+        return TypeAdapter(kind).validate_python(text)
+    except ValidationError as error:
+        raise InputError(f"{option}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
