@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from elftools.common.exceptions import ELFError
+from elftools.elf.constants import SH_FLAGS
 from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
@@ -86,6 +87,23 @@ def linkage(path: Path) -> Linkage | None:
             search = tuple(folder for folders in new or old for folder in folders.split(":"))
             return Linkage(machine, tuple(needed), search, search_comes_first=not new)
     return None
+
+
+class Section(NamedTuple):
+    name: str
+    offset: int
+    size_bytes: int
+    is_code: bool
+
+
+def loaded_sections(name: str, path: Path) -> list[Section]:
+    """The parts of the file that a running program has."""
+    with path.open("rb") as stream, _refusing_damage(name):
+        return [
+            Section(each.name, each["sh_offset"], each["sh_size"], bool(flags & SH_FLAGS.SHF_EXECINSTR))
+            for each in ELFFile(stream).iter_sections()
+            if (flags := each["sh_flags"]) & SH_FLAGS.SHF_ALLOC and each["sh_type"] != "SHT_NOBITS"
+        ]
 
 
 def symbols_at(name: str, data: bytes, offsets: Collection[int]) -> dict[int, str]:

@@ -15,6 +15,7 @@ from device_agent.plugin.device import ProgramError
 from device_agent.plugin.markers import demand_of
 from device_agent.plugin.messages import DUMP_AND_DIE, Opening, Turn
 from device_agent.plugin.picker import DevicePicker
+from device_agent.plugin.relay import Relay
 from device_agent.plugin.reports import attempt_of, skip_reason, went_wrong
 from jobs.log import MESSAGE_LIMIT_BYTES
 from jobs.outcomes import Outcome
@@ -36,15 +37,17 @@ def serving(config: pytest.Config) -> Iterator[None]:
         opening = Opening.model_validate_json(channel.readline())
         picker = DevicePicker([opening.handle], run_timeout_s=opening.timeout_s)
         config.pluginmanager.register(picker)
-        config.pluginmanager.register(_Job(channel, picker, f"{config.invocation_params.dir}/"))
+        relay = Relay(opening.handle.trace_channel)
+        config.pluginmanager.register(_Job(channel, picker, relay, f"{config.invocation_params.dir}/"))
         yield
 
 
 class _Job:
-    def __init__(self, channel: TextIO, picker: DevicePicker, root: str) -> None:
+    def __init__(self, channel: TextIO, picker: DevicePicker, relay: Relay, root: str) -> None:
         self._channel = channel
         self._picker = picker
         self._pid = os.getpid()
+        self._relay = relay
         self._root = root
         """Differs from process to process, so it must be in no name or message."""
         self._skipped_files: dict[str, str] = {}
@@ -78,6 +81,13 @@ class _Job:
             text = message[:MESSAGE_LIMIT_BYTES].decode(errors="ignore")
             self._send(attempt.model_copy(update={"message": text}))
         return True
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> Generator[None, object, object]:
+        value = yield
+        if fixturedef.scope != "function":
+            self._relay.share()
+        return value
 
     def pytest_exception_interact(self, call: pytest.CallInfo[object]) -> None:
         if call.excinfo and isinstance(call.excinfo.value, ProgramError):

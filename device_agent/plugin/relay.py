@@ -30,6 +30,10 @@ class Relay:
         finally:
             self._send(b"own\t-1")
 
+    def share(self) -> None:
+        """What the test has done so far serves later ones too."""
+        self._send(b"shared\t0")
+
     def _send(self, record: bytes) -> None:
         if self._path:
             with os.fdopen(os.open(self._path, os.O_WRONLY), "wb", buffering=0) as pipe:

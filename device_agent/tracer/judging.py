@@ -15,6 +15,8 @@ from jobs.vulkan.use import GpuUse, Seen
 from jobs.wire.events import Attempt
 
 _MOST_VALIDATION_ERRORS = 3
+_MOST_ONLY_LOADED = 32
+"""An engine that loads all its shaders would name hundreds in each result."""
 _WITHOUT_WORK = {
     Seen.DEVICE: "it used a Vulkan device and submitted nothing",
     Seen.NOTHING: "it used no Vulkan device",
@@ -92,6 +94,7 @@ def _use(trace: Trace, names: ModuleNames, profile: Profile | None, *, is_cut_sh
         counts.update(dict.fromkeys(known.names, count))
         if known.needs and (finding := check(known.needs, profile)).support is Support.UNSUPPORTED:
             unsupported[known.names[0]] = finding.reason
+    idle = (trace.loaded | trace.set_up_loaded) - trace.modules.keys()
     return GpuUse(
         seen=_seen(trace),
         reason=trace.unobserved,
@@ -104,6 +107,7 @@ def _use(trace: Trace, names: ModuleNames, profile: Profile | None, *, is_cut_sh
         shader_counts=dict(sorted(counts.items())),
         set_up_shaders=tuple(sorted(named(trace.set_up_modules))),
         is_device_lost=trace.is_device_lost,
+        only_loaded=tuple(sorted(named(idle))) if len(idle) <= _MOST_ONLY_LOADED else None,
         last_submitted=named(trace.last_submitted) if is_cut_short else (),
         unsupported=unsupported,
         peak_memory_bytes=trace.peak_memory_bytes,

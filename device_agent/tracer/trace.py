@@ -30,6 +30,9 @@ class Trace:
     draws: int = 0
     modules: Counter[Module] = field(default_factory=Counter)
     set_up_modules: set[Module] = field(default_factory=set)
+    loaded: set[Module] = field(default_factory=set)
+    """Those of which it made a shader module, a shader object or a pipeline."""
+    set_up_loaded: set[Module] = field(default_factory=set)
     last_submitted: tuple[Module, ...] = ()
     """Those of the last submission that had any, in the order of their last use."""
     peak_memory_bytes: int = 0
@@ -38,3 +41,10 @@ class Trace:
     """The layer's messages, each after its VUID and a colon."""
     lacks_validation: bool = False
     """It made an instance without the validation layer, which was asked for."""
+
+    def take_set_up(self, other: "Trace", *, is_all_shared: bool = False) -> None:
+        """With `is_all_shared`, what the other did itself was a set-up too."""
+        self.set_up_modules, self.set_up_loaded = other.set_up_modules, other.set_up_loaded
+        if is_all_shared:
+            self.set_up_modules = other.set_up_modules | other.modules.keys()
+            self.set_up_loaded = other.set_up_loaded | other.loaded

@@ -71,7 +71,8 @@ class Tracer:
         _require_validated(trace)
         if self.work.tracing.capture:
             self.traces[attempt.test] = trace
-        names = self._names if trace.modules or trace.set_up_modules else self._no_names
+        has_modules = trace.modules or trace.set_up_modules or trace.loaded or trace.set_up_loaded
+        names = self._names if has_modules else self._no_names
         attempt = with_trace(attempt, trace, names, self.facts.profile)
         return with_unvalidated(attempt) if self.work.tracing.validation else attempt
 

@@ -23,7 +23,7 @@ _DOUBTS = {
     "exhausted": "the tracer ran out of memory",
     "doubt": "{}",
 }
-_CALLS = ("use", "submit", "more", "invalid", "lost", "unvalidated", "executions")
+_CALLS = ("use", "submit", "more", "load", "invalid", "lost", "unvalidated", "executions")
 _OF_CHILDREN = ("escaped", "foreign")
 _NO_EVIDENCE = "no evidence"
 _OLD_PREAMBLE = re.compile(r"^.*?\| MessageID = \w+ \| ")
@@ -50,10 +50,8 @@ class _Step:
     """By the process whose next instance would lift it, or else by its kind."""
 
     def followed_by(self, number: int, is_test: bool) -> "_Step":
-        set_up = self.trace.set_up_modules
-        if not self.is_test:
-            set_up = set_up | self.trace.modules.keys()
-        trace = Trace(has_instance=self.trace.has_instance, set_up_modules=set_up)
+        trace = Trace(has_instance=self.trace.has_instance)
+        trace.take_set_up(self.trace, is_all_shared=not self.is_test)
         return _Step(
             number, is_test, trace, {key: each for key, each in self.doubts.items() if each.is_lasting}
         )
@@ -110,9 +108,10 @@ class Watch:
         end = bisect_right(self._steps, steps[-1], key=_NUMBER)
         own = self._steps[start:end] or [self._steps[end - 1].followed_by(steps.start, is_test=True)]
         trace = _summed(own)
-        trace.set_up_modules = own[0].trace.set_up_modules
-        if is_last and len(self._steps) > end:
-            trace.set_up_modules = self._steps[-1].followed_by(0, is_test=True).trace.set_up_modules
+        source = (
+            self._steps[-1].followed_by(0, is_test=True) if is_last and len(self._steps) > end else own[0]
+        )
+        trace.take_set_up(source.trace)
         return trace
 
     def outside(self, tests: Iterable[range] = ()) -> Trace:
@@ -141,6 +140,8 @@ class Watch:
         elif kind == "instance":
             step.trace.has_instance = True
             step.doubts.pop(process, None)
+        elif kind == "shared":
+            step.trace.take_set_up(step.trace, is_all_shared=True)
         elif kind == "own":
             self._own_launches += int(process)
         elif not (self._own_launches and kind in _OF_CHILDREN):
@@ -163,6 +164,8 @@ def _take_call(trace: Trace, kind: str, fields: list[str]) -> None:
         trace.last_submitted = tuple(dict.fromkeys((*trace.last_submitted, *_count_modules(trace, fields))))
     elif kind == "executions":
         trace.executions += range(int(fields[0]), int(fields[0]) + int(fields[1]))
+    elif kind == "load":
+        trace.loaded.add(Module(fields[0], int(fields[1]), int(fields[2])))
     elif kind == "invalid":
         _note_error(trace, *fields)
     trace.is_device_lost |= kind == "lost"
@@ -195,6 +198,7 @@ def _summed(steps: Sequence[_Step]) -> Trace:
         total.executions += trace.executions
         total.draws += trace.draws
         total.modules.update(trace.modules)
+        total.loaded |= trace.loaded
         total.last_submitted = trace.last_submitted or total.last_submitted
         total.peak_memory_bytes = max(total.peak_memory_bytes, trace.peak_memory_bytes)
         total.is_device_lost |= trace.is_device_lost

@@ -2,75 +2,98 @@
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from jobs import elf
+from jobs.blobs import BlobStore
 from jobs.build.shaders import STAGES
-from jobs.bundle import Bundle, File
+from jobs.bundle import Bundle
 from jobs.errors import TestrackError
 from jobs.vulkan.spirv import StoredModule, modules_in
 
-_HOLDS_NO_PROGRAM_CODE = {*STAGES, ".glsl", ".glslh", ".hlsl", ".slang", ".wgsl", ".spv", ".spvasm", ".md"}
+_SHADER_SOURCES = {*STAGES, ".glsl", ".glslh", ".hlsl", ".slang", ".wgsl"}
+_HOLDS_NO_PROGRAM_CODE = {*_SHADER_SOURCES, ".spv", ".spvasm", ".md"}
+_C_SOURCES = {".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".in"}
+_INCLUDE = re.compile(rb'#[ \t]*include[ \t]*["<]([^">\n]+)')
 
-_BUILD_ID = re.compile(rb"\x04\0\0\0\x14\0\0\0\x03\0\0\0GNU\0.{20}", re.DOTALL)
-
-Locate = Callable[[str], Path]
-"""From a digest to its file."""
+Trees = tuple[Bundle, Bundle]
+"""The old and the new source, from which one recipe built the programs."""
 
 
 class DoubtError(TestrackError):
     """Any test may be affected."""
 
 
-def only_shaders_differ(old: Bundle, new: Bundle) -> bool:
-    """For two source trees. Programs built from them then differ only by their shaders."""
-    differing = {name for name, _ in old.files.items() ^ new.files.items()}
-    suffixes = {posixpath.splitext(name)[1].lower() for name in differing}
-    return old.links == new.links and suffixes <= _HOLDS_NO_PROGRAM_CODE
-
-
-def replaced_modules(old: Bundle, new: Bundle, locate: Locate, *, is_code_unchanged: bool) -> set[str]:
+def replaced_modules(old: Bundle, new: Bundle, blobs: BlobStore, trees: Trees | None = None) -> set[str]:
     """The digests of the old modules that the new files no longer have in their place."""
     if odd := sorted(old.files.keys() ^ new.files.keys()):
         raise DoubtError(f"{odd[0]} was {'added' if odd[0] in new.files else 'removed'}")
     replaced: set[str] = set()
+    moved = []
     for name, file in old.files.items():
         if file == (now := new.files[name]):
             continue
-        before, after = (list(_modules(name, each, locate).values()) for each in (file, now))
-        changed = {
-            one.sha256 for one, other in zip(before, after, strict=False) if one.sha256 != other.sha256
-        }
+        paths = blobs.path(file.sha256), blobs.path(now.sha256)
+        before, after = (list(_modules(name, path).values()) for path in paths)
+        pairs = list(zip(before, after, strict=False))
+        changed = {one.sha256 for one, other in pairs if one.sha256 != other.sha256}
         if len(before) != len(after) or not changed:
             raise DoubtError(f"{name} changed")
-        if not (is_code_unchanged or _rest(file, before, locate) == _rest(now, after, locate)):
-            raise DoubtError(f"{name} may have changed in more than its shaders")
         replaced |= changed
+        if not elf.is_elf(paths[0]):
+            continue
+        if all(one.size_bytes == other.size_bytes for one, other in pairs):
+            is_alike = _rest(name, paths[0], before) == _rest(name, paths[1], after)
+        else:
+            # What follows a module of another size has moved, and every address of it has changed.
+            is_alike = _code_bytes(name, paths[0]) == _code_bytes(name, paths[1])
+            moved.append(name)
+        if not is_alike:
+            raise DoubtError(f"{name} changed in more than its shaders")
+    if moved and not (trees and _only_shaders_differ(*trees, blobs)):
+        raise DoubtError(f"{moved[0]} may have changed in more than its shaders")
     return replaced
 
 
-def names_of(digests: set[str], own: Bundle, shared: Bundle, locate: Locate) -> set[str]:
+def names_of(digests: set[str], own: Bundle, shared: Bundle, blobs: BlobStore) -> set[str]:
     """Every name that a trace may have given these modules."""
     names = {name for name, file in shared.files.items() if file.sha256 in digests}
-    for path, file in own.files.items() if digests else ():
-        names |= {name for name, module in _modules(path, file, locate).items() if module.sha256 in digests}
+    for path, file in own.files.items():
+        if elf.is_elf(blob := blobs.path(file.sha256)):
+            names |= {name for name, module in _modules(path, blob).items() if module.sha256 in digests}
     return names
 
 
-def _modules(name: str, file: File, locate: Locate) -> dict[str, StoredModule]:
-    return _read(name, locate(file.sha256))
+def _only_shaders_differ(old: Bundle, new: Bundle, blobs: BlobStore) -> bool:
+    """A shader's source that C or C++ includes is program code too, and may include any other."""
+    differing = {name for name, _ in old.files.items() ^ new.files.items()}
+    if old.links != new.links or not set(map(_suffix, differing)) <= _HOLDS_NO_PROGRAM_CODE:
+        return False
+    code = (blobs.path(file.sha256) for name, file in new.files.items() if _suffix(name) in _C_SOURCES)
+    included = (name for path in code for name in _INCLUDE.findall(path.read_bytes()))
+    return not any(_suffix(name.decode(errors="replace")) in _SHADER_SOURCES for name in included)
 
 
-@lru_cache(maxsize=8192)
-def _read(name: str, blob: Path) -> dict[str, StoredModule]:
-    return modules_in(name, blob.read_bytes()) if name.lower().endswith(".spv") or elf.is_elf(blob) else {}
+def _suffix(name: str) -> str:
+    return posixpath.splitext(name)[1].lower()
 
 
-def _rest(file: File, modules: list[StoredModule], locate: Locate) -> bytes:
-    """The file without its modules, and without the build id, which is a hash of them too."""
-    data = bytearray(locate(file.sha256).read_bytes())
-    for module in reversed(modules):
-        del data[module.offset : module.offset + module.size_bytes]
-    return _BUILD_ID.sub(b"", data, count=1)
+@lru_cache(maxsize=256)
+def _modules(name: str, blob: Path) -> dict[str, StoredModule]:
+    return modules_in(name, blob.read_bytes()) if _suffix(name) == ".spv" or elf.is_elf(blob) else {}
+
+
+def _rest(name: str, blob: Path, modules: Sequence[StoredModule]) -> list[bytearray]:
+    """What is loaded of a binary, without its modules, and without the build id, which hashes them too."""
+    data = bytearray(blob.read_bytes())
+    sections = [each for each in elf.loaded_sections(name, blob) if each.name != ".note.gnu.build-id"]
+    for module in modules:
+        data[module.offset : module.offset + module.size_bytes] = bytes(module.size_bytes)
+    return [data[each.offset : each.offset + each.size_bytes] for each in sections] or [data]
+
+
+def _code_bytes(name: str, blob: Path) -> int:
+    """It differs after almost any change to the compiler, or to a library that is linked in."""
+    return sum(each.size_bytes for each in elf.loaded_sections(name, blob) if each.is_code)

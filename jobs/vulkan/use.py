@@ -37,6 +37,8 @@ class GpuUse(Record):
     """Those that its process used between tests, in a shared set-up or tear-down."""
     is_device_lost: bool = False
     """One of its calls said so."""
+    only_loaded: tuple[str, ...] | None = None
+    """Those that it or a set-up gave to the driver, and it did not run. None if unknown, or too many."""
     last_submitted: tuple[str, ...] = ()
     """Only for a test that crashed, hung or lost its device."""
     unsupported: dict[str, str] = {}

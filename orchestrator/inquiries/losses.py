@@ -58,9 +58,11 @@ def _listed(run: Run) -> list[Group]:
 
 def _dropped(db: Transaction, groups: list[Group], twins: dict[Group, Group]) -> Iterator[LostTest]:
     for group in groups:
-        if not group.plan.left_out and (twin := twins.get(group)):
+        if twin := twins.get(group):
             # The rows of a command that was itself dropped or skipped would only repeat that.
-            is_news = Result.case_of.is_(None) | Result.case_of.in_(_tests(group, _EXECUTED))
+            is_news: ColumnElement[bool] = Result.case_of.in_(_tests(group, _EXECUTED))
+            if not group.plan.left_out:  # Tests are left out only of a list that has lost none.
+                is_news = Result.case_of.is_(None) | is_news
             was_run = Result.outcome.in_(_EXECUTED)
             for result in _results(db, twin, Result.test.not_in(_tests(group)), was_run, is_news):
                 yield LostTest(**dict(trials.subject(result)), how="dropped")

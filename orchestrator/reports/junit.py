@@ -21,6 +21,7 @@ _OUTSIDE_TESTS = "(outside tests)"
 class _Suite:
     counts: Counter[str] = field(default_factory=Counter)
     time_s: float = 0
+    left_out: str = ""
     stretches: list[tuple[int, int]] = field(default_factory=list)
 
 
@@ -37,15 +38,17 @@ class JUnit:
     def finish(self, file: IO[bytes]) -> None:
         for number, message in enumerate(self._errors(), 1):
             self._add(_OUTSIDE_TESTS, f"error {number}", 0, _filled(Error(), "error", message, message))
+        if not self._suites and (nothing := wording.left_out(self._report)):
+            self._add(_OUTSIDE_TESTS, "left out", 0, Skipped(nothing))  # Readers refuse a file without cases.
+        for each in self._report.left_out:
+            self._suites[wording.suite_title(each)].left_out = plain(wording.affected_part(each))
         counts = sum((suite.counts for suite in self._suites.values()), Counter[str]())
         file.write(b'<?xml version="1.0" encoding="utf-8"?>\n')
         file.write(_opening("testsuites", self._report.job, counts, self._report.timings.test_s))
         for name, suite in self._suites.items():
             file.write(_opening("testsuite", name, suite.counts, suite.time_s))
-            if use := wording.gpu_use(
-                each for each in self._report.plan if wording.suite_title(each) == name
-            ):
-                file.write(f'<properties><property name="gpu_use" value="{use}"/></properties>\n'.encode())
+            use = wording.gpu_use(each for each in self._report.plan if wording.suite_title(each) == name)
+            file.write(_properties(gpu_use=use, left_out=suite.left_out))
             for offset, size in suite.stretches:
                 self._spool.seek(offset)
                 file.write(self._spool.read(size))
@@ -86,6 +89,13 @@ def _filled(
 ) -> Failure | Error | Skipped:
     entry.type, entry.message, entry.text = str(kind), one_line(message), plain(text)
     return entry
+
+
+def _properties(**values: str) -> bytes:
+    given = "".join(
+        f'<property name="{name}" value={quoteattr(text)}/>' for name, text in values.items() if text
+    )
+    return f"<properties>{given}</properties>\n".encode() if given else b""
 
 
 def _opening(tag: str, name: str, counts: Counter[str], time_s: float) -> bytes:

@@ -119,12 +119,12 @@ def left_out(report: RunReport) -> str:
 
 
 def affected(report: RunReport) -> list[str]:
-    return [
-        f"{suite_title(each)}: {plural(each.tests, 'test')} left out, since {each.reason}"
-        if each.tests
-        else f"{suite_title(each)}: every test runs, since {each.reason}"
-        for each in report.left_out
-    ]
+    return [f"{suite_title(each)}: {affected_part(each)}" for each in report.left_out]
+
+
+def affected_part(part: LeftOut) -> str:
+    what = f"{plural(part.tests, 'test')} left out" if part.tests else "every test runs"
+    return f"{what}, since {part.reason}"
 
 
 def source(run: RunSummary) -> str:

@@ -1,150 +1,76 @@
-"""Leaving out the tests that a change cannot affect. Any doubt leaves out none."""
+"""Leaving out the tests that changed shaders cannot affect. Any doubt leaves out none."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from datetime import UTC, date, datetime
+from collections.abc import Iterable
 
 from sqlalchemy import select
 
-from jobs.build import changes
-from jobs.errors import TestrackError
 from jobs.outcomes import Outcome
-from jobs.sources import Snapshot
-from jobs.spec.job import Job
 from jobs.spec.patterns import matches
-from jobs.vulkan.coverage import some_of
 from jobs.vulkan.use import UNNAMED, GpuUse, Seen
-from orchestrator.messages.inquiries import AgainstBase
+from jobs.wire.events import Listed
 from orchestrator.messages.results import Judgement
-from orchestrator.runs.base_tree import checkout_of
 from orchestrator.scheduling.eligibility import Precedent
-from orchestrator.scheduling.passes import Pass
 from orchestrator.store.database import Transaction
-from orchestrator.store.passes import whole_passes
 from orchestrator.store.results import storable
-from orchestrator.store.schema.runs import Group, Result, Run
+from orchestrator.store.schema.runs import Group, Result
 
 
-def with_precedents(db: Transaction, run: Run, suite: str, passes: list[Pass]) -> list[Pass] | None:
-    """None while the base is being checked out."""
-    inquiry = run.submission.inquiry
-    if not (isinstance(inquiry, AgainstBase) and inquiry.affected) or any(each.plan.tests for each in passes):
-        return passes
-    if isinstance(inquiry.base, Snapshot):
-        commit = inquiry.base.commit
-    elif (checkout := checkout_of(db, run, inquiry.base)).status.is_final:
-        commit = checkout.commit
-    else:
-        return None
-    found = [_precedent(db, run, suite, each, commit) for each in passes]
-    if run.submission.job.suites[suite].reference_driver and not all(each.left_out for each in found):
-        found = [Precedent(reason="its drivers' outputs are compared with each other")] * len(found)
-    return [
-        replace(each, plan=each.plan.model_copy(update={"precedent": precedent}))
-        for each, precedent in zip(passes, found, strict=True)
-    ]
-
-
-def affected_tests(
-    db: Transaction, group: Group, tests: list[str], fixtures: Mapping[str, Sequence[str]]
-) -> list[str]:
+def affected_tests(db: Transaction, group: Group, tests: list[str], listed: Listed) -> list[str]:
     """Of a group's listed tests, those that are to run."""
     precedent = group.plan.precedent
     if precedent is None or precedent.group_id is None:
         return tests
-    rows = select(Result.test, Result.kind_id, Result.judgement)
-    earlier = db.execute(rows.filter_by(group_id=precedent.group_id, case_of=None)).all()
+    columns = select(Result.test, Result.case_of, Result.kind_id, Result.judgement)
+    rows = db.execute(columns.filter_by(group_id=precedent.group_id)).all()
+    earlier = [row for row in rows if row.case_of is None]
     changed = set(precedent.changed_shaders)
-    in_set_up = any(
-        use and changed & set(use.set_up_shaders) for use in _uses(row.judgement for row in earlier)
-    )
-    if in_set_up or not {row.test for row in earlier} <= set(map(storable, tests)):
-        why = "a changed shader is used in a shared set-up" if in_set_up else "its list of tests changed"
-        group.plan = group.plan.model_copy(update={"precedent": Precedent(reason=why)})
-        return tests
+    uses = (attempt.gpu_use for row in earlier for attempt in row.judgement.attempts)
+    if any(use and _may_include(use.set_up_shaders, changed) for use in uses):
+        return _all_run(group, tests, "a shared set-up may use a changed shader")
+    if not {row.test for row in earlier} <= set(map(storable, tests)):
+        return _all_run(group, tests, "its list of tests changed")
     spared = {
         row.test
         for row in earlier
-        if row.kind_id in precedent.kind_ids and _is_spared(row.judgement, changed)
+        if row.kind_id in group.plan.kind_ids and _is_spared(row.judgement, changed)
     }
-    required = group.spec.require
-    wanted = {
-        test for test in tests if storable(test) not in spared or any(matches(test, p) for p in required)
+    spared -= {
+        row.case_of or row.test for row in rows if any(matches(row.test, p) for p in group.spec.require)
     }
-    wanted.update(*(fixtures.get(test, ()) for test in [*wanted]))
-    kept = [test for test in tests if test in wanted]
-    counted = precedent.model_copy(update={"left_out": len(tests) - len(kept)})
-    if not counted.left_out:
-        counted = Precedent(reason="each used a changed shader, is required, or has no record of its shaders")
+    wanted = {test for test in tests if storable(test) not in spared}
+    # A test may read what an earlier one of its chain wrote.
+    wanted.update(*[chain for chain in listed.together if not wanted.isdisjoint(chain)])
+    wanted.update(*[listed.fixtures.get(test, ()) for test in wanted])
+    if not (left_out := {storable(test) for test in tests if test not in wanted}):
+        return _all_run(group, tests, "each may use a changed shader, did not pass there, or is required")
+    passes = sum(
+        row.judgement.is_counted and row.judgement.outcome is Outcome.PASSED
+        for row in rows
+        if (row.case_of or row.test) in left_out
+    )
+    counted = precedent.model_copy(update={"left_out": len(left_out), "passes": passes})
     group.plan = group.plan.model_copy(update={"precedent": counted})
-    return kept
+    return [test for test in tests if test in wanted]
 
 
-def _uses(judgements: Iterable[Judgement]) -> Iterator[GpuUse | None]:
-    return (attempt.gpu_use for judgement in judgements for attempt in judgement.attempts)
+def _all_run(group: Group, tests: list[str], reason: str) -> list[str]:
+    group.plan = group.plan.model_copy(update={"precedent": Precedent(reason=reason)})
+    return tests
 
 
 def _is_spared(judgement: Judgement, changed: set[str]) -> bool:
-    """Only a pass that was watched throughout, and whose modules all have names, shows that."""
-    return judgement.outcome is Outcome.PASSED and all(
-        use
-        and use.seen is not Seen.UNOBSERVED
-        and not use.reason
-        and not any(name in changed or name.startswith(UNNAMED) for name in use.shaders)
-        for use in _uses([judgement])
+    return judgement.standing == Outcome.PASSED and all(
+        _did_without(attempt.gpu_use, changed) for attempt in judgement.attempts
     )
 
 
-def _precedent(db: Transaction, run: Run, suite: str, now: Pass, commit: str | None) -> Precedent:
-    kind_ids = {device.kind_id for device in now.devices}
-    earlier = whole_passes(db, run, suite, now.name, commit) if commit else ()
-    then = next((group for group in earlier if group.counts.keys() & kind_ids), None)
-    if then is None:
-        return Precedent(reason="no earlier run has it at the base's commit, on the same GPU and driver")
-    try:
-        changed = sorted(_changed_shaders(db, run, now, then))
-    except changes.DoubtError as doubt:
-        return Precedent(reason=str(doubt))
-    except (TestrackError, FileNotFoundError):
-        return Precedent(reason=f"the files of run {then.run_id} are no longer kept")
-    found = {"group_id": then.id, "kind_ids": tuple(kind_ids), "changed_shaders": tuple(changed)}
-    if changed:
-        reason = f"they passed in run {then.run_id} without using {', '.join(some_of(changed))}"
-        return Precedent.model_validate(found | {"reason": reason})
-    standings = {standing for counts in then.counts.values() for standing in counts}
-    # What was skipped might run on a further kind of device.
-    is_alike = (
-        then.counts.keys() == kind_ids if Outcome.SKIPPED in standings else then.counts.keys() <= kind_ids
-    )
-    if not (is_alike and standings <= {Outcome.PASSED, Outcome.SKIPPED}):
-        return Precedent(reason=f"it did not wholly pass on these devices in run {then.run_id}")
-    reason = f"the same program, files and settings passed in run {then.run_id}"
-    return Precedent.model_validate(found | {"reason": reason, "left_out": then.listed})
+def _did_without(use: GpuUse | None, changed: set[str]) -> bool:
+    """Only a test that was watched throughout shows that."""
+    if use is None or use.seen is Seen.UNOBSERVED or use.reason or use.only_loaded is None:
+        return False
+    return not _may_include(use.shaders + use.only_loaded, changed)
 
 
-def _changed_shaders(db: Transaction, run: Run, now: Pass, then: Group) -> set[str]:
-    """By the names that they had then. Raises `DoubtError` if anything else may differ."""
-    assert run.snapshot and then.run.snapshot
-    job, old_job, bundle = run.submission.job, then.run.submission.job, db.store.bundle
-    day = datetime.fromtimestamp(then.run.created_at, UTC).date()
-    if _settings(job, then.suite, db.today) != _settings(old_job, then.suite, day):
-        raise changes.DoubtError("its settings or expectations changed")
-    if any(error.suite in (None, then.suite) for error in then.run.errors):
-        raise changes.DoubtError(f"it had an error in run {then.run_id}")
-    old, new = (bundle(each.bundle).under(each.paths) for each in (then.plan.payload, now.plan.payload))
-    if old.files == new.files:
-        return set()
-    is_code_unchanged = (
-        bool(then.spec.build)
-        and all(job.builds[name] == old_job.builds[name] for name in then.spec.build)
-        and run.submission.inputs == then.run.submission.inputs
-        and changes.only_shaders_differ(bundle(then.run.snapshot.bundle), bundle(run.snapshot.bundle))
-    )
-    locate = db.store.blobs.path
-    replaced = changes.replaced_modules(old, new, locate, is_code_unchanged=is_code_unchanged)
-    return changes.names_of(replaced, old, bundle(then.plan.payload.bundle), locate)
-
-
-def _settings(job: Job, suite: str, day: date) -> object:
-    expectations = [each for each in job.expectations if matches(suite, each.suite) and not each.expired(day)]
-    return job.suites[suite].model_dump_json(), expectations
+def _may_include(shaders: Iterable[str], changed: set[str]) -> bool:
+    """A module without a name may have been made from any."""
+    return any(name in changed or name.startswith(UNNAMED) for name in shaders)

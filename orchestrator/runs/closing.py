@@ -55,9 +55,10 @@ def _shortfalls(db: Transaction, group: Group) -> Iterator[str]:
     if group.plan.tests or group.plan.unlisted:
         return
     suite = group.spec
-    if not group.plan.left_out and (
-        shortfall := overall.too_few(suite, counts([group]), excused=group.excused)
-    ):
+    totals = counts([group])
+    if precedent := group.plan.precedent:  # What was left out would have run.
+        totals = totals | {Outcome.PASSED: totals.get(Outcome.PASSED, 0) + precedent.passes}
+    if shortfall := overall.too_few(suite, totals, excused=group.excused):
         yield shortfall
     if suite.require:
         rows = db.execute(select(Result.test, Result.outcome, Result.verdict).filter_by(group_id=group.id))

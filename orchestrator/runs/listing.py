@@ -38,7 +38,7 @@ def schedule(db: Transaction, group: Group, listed: Listed, lister: Candidate) -
         return
     if group.plan.unlisted:
         tests = _lacked_by_parent(db, group, tests)
-    tests = affected_tests(db, group, tests, listed.fixtures)
+    tests = affected_tests(db, group, tests, listed)
     try:
         routes = _routes(db, group, tests, listed)
     except InputError as error:

@@ -1,6 +1,7 @@
 """From a suite to its groups: which builds it needs, and which devices share each pass over it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from jobs.devices import State
 from jobs.errors import InputError
@@ -11,8 +12,8 @@ from orchestrator.messages.inquiries import Bisection, Divergence, Proof
 from orchestrator.messages.runs import Blame, BuildState
 from orchestrator.messages.submission import Pick
 from orchestrator.runs import builds, payloads, queues
-from orchestrator.runs.affected import with_precedents
 from orchestrator.runs.modules import needs_of_groups
+from orchestrator.runs.precedents import with_precedents
 from orchestrator.runs.problems import note
 from orchestrator.scheduling.eligibility import (
     Candidate,
@@ -67,7 +68,7 @@ def plan(db: Transaction, run: Run, devices: Sequence[Candidate]) -> list[str]:
 
 
 def _plan_suite(db: Transaction, run: Run, name: str, devices: Sequence[Candidate]) -> bool:
-    """False while its builds, or the checkout of its base, are under way."""
+    """False while its builds, or its comparison with the base, are under way."""
     job = run.submission.job
     suite = job.suites[name]
     if isinstance(run.submission.inquiry, Proof | Bisection | Divergence) and not suite.once_per:
@@ -81,16 +82,28 @@ def _plan_suite(db: Transaction, run: Run, name: str, devices: Sequence[Candidat
         _note_unbuilt(db, run, name, [build for build in wanted if build])
         return True
     plans = [payloads.group_plan(db, run, name, build) for build in usable]
-    passes = with_precedents(db, run, name, [*passes_over(suite, plans, picks, devices)])
+    passes = with_precedents(db, run, name, _placed(passes_over(suite, plans, picks, devices), picks))
     if passes is None:
         return False
     if not (run.parent_id or any(pick.tests for pick in picks)):
         _note_gaps(db, run, name, passes, devices)
+    for each in passes:
+        _open_group(db, run, name, each)
+    return True
+
+
+def _placed(passes: Sequence[Pass], picks: Sequence[Pick]) -> list[Pass]:
+    """With their groups' names, and their kinds of device."""
     platforms = {each.plan.fit.platform for each in passes}
     name_platform = len(platforms) > 1 and not any(pick.place for pick in picks)
-    for each in passes:
-        _open_group(db, run, name, each, name_platform=name_platform)
-    return True
+    return [
+        replace(
+            each,
+            name=" ".join(filter(None, [each.plan.fit.platform if name_platform else None, each.name])),
+            plan=each.plan.model_copy(update={"kind_ids": tuple({one.kind_id for one in each.devices})}),
+        )
+        for each in passes
+    ]
 
 
 def _note_unbuilt(db: Transaction, run: Run, name: str, wanted: Sequence[Build]) -> None:
@@ -139,12 +152,12 @@ def _plan_other_builds(db: Transaction, run: Run, devices: Sequence[Candidate]) 
             builds.skip(db, build, f"no device that its suites can use is {recipe.platform or 'attached'}")
 
 
-def _open_group(db: Transaction, run: Run, suite: str, each: Pass, *, name_platform: bool) -> None:
+def _open_group(db: Transaction, run: Run, suite: str, each: Pass) -> None:
     witness = next((device for device in each.devices if device.name == each.pin), each.devices[0])
     group = Group(
         run=run,
         suite=suite,
-        name=" ".join(filter(None, [each.plan.fit.platform if name_platform else None, each.name])),
+        name=each.name,
         plan=each.plan,
         pin=each.pin,
         device=witness.name,

@@ -141,9 +141,9 @@ class Precedent(Record):
     reason: str
     """Why those tests are left out, or why none is."""
     left_out: int = 0
+    passes: int = 0
+    """Those that the tests which a listing left out had then, their cases included."""
     group_id: int | None = None
-    kind_ids: tuple[int, ...] = ()
-    """Only results from these kinds of device count."""
     changed_shaders: tuple[str, ...] = ()
 
 
@@ -164,6 +164,8 @@ class GroupPlan(Record):
     movable: bool = False
     """A like device may stand in for the pinned one."""
     is_reference: bool = False
+    kind_ids: tuple[int, ...] = ()
+    """The kinds of device that could share it when it was planned."""
     precedent: Precedent | None = None
     capture: Capture | None = None
     listing: tuple[str, ...] = ()

@@ -6,8 +6,6 @@
 
 #include "tracer.h"
 
-enum { MODULE_FIELDS_BYTES = 144 };
-
 static Object* buffer_of(const Device* device, Ptr buffer) {
   return object_find(&device->objects, COMMAND_BUFFER, (uintptr_t)buffer);
 }
@@ -84,7 +82,7 @@ void vkCmdExecuteCommands(Ptr handle, U32 count, const Ptr* secondaries) {
   NEXT(device, CmdExecuteCommands)(handle, count, secondaries);
 }
 
-static void record_module(Record* record, const Module* module) {
+void record_module(Record* record, const Module* module) {
   char hex[65] = {0};
   for (int i = 0; i < 64; i++) hex[i] = "0123456789abcdef"[module->sha256[i / 8] >> (28 - i % 8 * 4) & 15];
   record_text(record, hex);

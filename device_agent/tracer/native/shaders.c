@@ -38,8 +38,17 @@ static void add_known(Modules* modules, const Device* device, Kind kind, U64 han
   unlock();
 }
 
+// A driver can refuse a module that is never run.
+static void report_loaded(const Module* module) {
+  char buffer[2 * MODULE_FIELDS_BYTES];
+  Record record = record_start(buffer, sizeof buffer, "load");
+  record_module(&record, module);
+  record_send(&record);
+}
+
 // The object takes the modules over.
 static void remember(Device* device, Kind kind, U64 handle, Modules modules) {
+  for (size_t i = 0; i < modules.count; i++) report_loaded(&modules.each[i]);
   lock();
   Object* object = object_renew(&device->objects, kind, handle);
   if (object) object->work.modules = modules;

@@ -135,6 +135,8 @@ Device* used(Device* device);
 Result checked(Result result);
 
 // commands.c
+enum { MODULE_FIELDS_BYTES = 144 };
+void record_module(Record* record, const Module* module);
 Device* recorded(Ptr buffer, Shaders shaders);
 
 // hooks.c

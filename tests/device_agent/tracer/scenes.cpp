@@ -379,6 +379,7 @@ void Act(const string& word, const string& value) {
   else if (word == "begin") Recording();
   else if (word == "dispatch") Dispatch(Recording(), Kept(Compute(value)));
   else if (word == "inline") Dispatch(Recording(), Kept(Compute(value, true)));
+  else if (word == "pipeline") Kept(Compute(value));
   else if (word == "again") vkCmdDispatch(Recording(), 1, 1, 1);
   else if (word == "base") vkCmdDispatchBase(Recording(), 0, 0, 0, 1, 1, 1);
   else if (word == "indirect") vkCmdDispatchIndirect(Recording(), Buffer(), 0);

@@ -60,6 +60,13 @@ def test_work_in_a_set_up_or_a_tear_down_is_no_tests_own(run_script, script):
     assert [each.gpu_use.set_up_shaders for each in attempts] == expected[-len(attempts) :]
 
 
+def test_shaders_that_were_loaded_and_not_run_are_kept_apart(run_script):
+    script = "A.one=@pipeline:a dispatch:b submit;A.two=pass;Hooked.three=pass"
+    attempts, _ = run_script(script, {"SUITE_SET_UP": "@pipeline:c"})
+    assert [each.gpu_use.only_loaded for each in attempts] == [("a.spv",), (), ("c.spv",)]
+    assert uses(attempts) == [("work", "b.spv"), ("nothing",), ("nothing",)]
+
+
 def test_work_on_another_gpu_fails_its_test_or_else_the_suite(run_script):
     (one, two), troubles = run_script(
         "A.one=@fill submit;A.two=pass", {"GLOBAL_SET_UP": "@fill submit"}, gpu="Mali"
@@ -117,13 +124,16 @@ def test_a_command_answers_for_its_cases(run_suite):
 
 
 PYTHON = b"""
-import ctypes, ctypes.util, os, subprocess
+import ctypes, ctypes.util, os, pytest, subprocess
 ctypes.util.find_library("vulkan")
 def play(scene): ctypes.CDLL("./scenes.so").play(scene)
 def test_plain(device): device.run("true")
 def test_on_device(device): [device.run(["./scenes", f"dispatch:{name} submit"]) for name in "ab"]
 def test_hides_on_device(device): device.run(["./scenes", "unset:XDG_CONFIG_DIRS device"])
 def test_in_process(capfd): play(b"dispatch:c submit"); assert capfd.readouterr() == ("", "")
+@pytest.fixture(scope="module")
+def shared(): play(b"dispatch:a submit")
+def test_shares(shared): play(b"dispatch:b submit")
 def test_hides_in_child(): subprocess.run(["/bin/true"], env={})
 def test_loses(): play(b"set:LOST:1 dispatch:a submit"); assert False
 def test_fresh(): assert ctypes.CDLL(None).getenv(b"LOST") == 0
@@ -138,6 +148,7 @@ def test_pytest_is_watched_on_the_device_and_in_its_own_process(run_suite):
         "on_device": ("work", "a.spv", "b.spv"),
         "hides_on_device": ("unobserved",),
         "in_process": ("work", "c.spv"),
+        "shares": ("work", "a.spv", "b.spv"),
         "hides_in_child": ("unobserved",),
         "loses": ("work", "a.spv"),
         "fresh": ("nothing",),
@@ -148,6 +159,7 @@ def test_pytest_is_watched_on_the_device_and_in_its_own_process(run_suite):
     attempts, troubles = run_suite(tests, files={"t/test_it.py": PYTHON}, pytest="t", env=env)
     attempts = dict(zip(expected, attempts.values(), strict=True))
     assert (dict(zip(expected, uses(attempts.values()), strict=True)), troubles) == (expected, [])
+    assert [attempts[name].gpu_use.set_up_shaders for name in ("in_process", "shares")] == [(), ("a.spv",)]
     assert [name for name, each in attempts.items() if each.outcome != "passed"] == ["loses", "crashes"]
     assert (attempts["loses"].cause, attempts["crashes"].gpu_use.last_submitted) == (
         Cause.DEVICE_LOST,

@@ -1,0 +1,122 @@
+"""For `--affected`: finding a suite's pass at the base, and how its files have changed since."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from datetime import date
+from functools import lru_cache
+
+from jobs.blobs import LostBlobError
+from jobs.build import changes
+from jobs.errors import TestrackError
+from jobs.outcomes import Outcome
+from jobs.sources import Snapshot
+from jobs.spec.job import Job
+from jobs.spec.patterns import matches
+from jobs.vulkan.coverage import some_of
+from jobs.wire.work import Payload
+from orchestrator.messages.inquiries import AgainstBase
+from orchestrator.runs.base_tree import checkout_of
+from orchestrator.scheduling.eligibility import Precedent
+from orchestrator.scheduling.passes import Pass
+from orchestrator.store.database import Store, Transaction
+from orchestrator.store.passes import whole_passes
+from orchestrator.store.schema.runs import Group, Run
+
+_READER = ThreadPoolExecutor(1, "comparing files")
+"""Programs and sources take too long to read under the write lock."""
+
+
+def with_precedents(db: Transaction, run: Run, suite: str, passes: list[Pass]) -> list[Pass] | None:
+    """None while the base is being checked out, or files are being compared."""
+    inquiry = run.submission.inquiry
+    if not (isinstance(inquiry, AgainstBase) and inquiry.affected) or any(each.plan.tests for each in passes):
+        return passes
+    if isinstance(inquiry.base, Snapshot):
+        commit = inquiry.base.commit
+    elif (checkout := checkout_of(db, run, inquiry.base)).status.is_final:
+        commit = checkout.commit
+    else:
+        return None
+    found = [precedent for each in passes if (precedent := _precedent(db, run, suite, each, commit))]
+    if len(found) < len(passes):
+        run.due_at = db.now
+        return None
+    if run.submission.job.suites[suite].reference_driver and not all(each.left_out for each in found):
+        found = [Precedent(reason="its drivers' outputs are compared with each other")] * len(found)
+    return [
+        replace(each, plan=each.plan.model_copy(update={"precedent": precedent}))
+        for each, precedent in zip(passes, found, strict=True)
+    ]
+
+
+def _precedent(db: Transaction, run: Run, suite: str, now: Pass, commit: str | None) -> Precedent | None:
+    earlier = whole_passes(db, run, suite, now.name, commit) if commit else ()
+    then = next((group for group in earlier if {*now.plan.kind_ids} <= {*group.plan.kind_ids}), None)
+    if then is None:
+        return Precedent(reason="no earlier run has it at the base's commit, on the same GPUs and drivers")
+    day = date.fromtimestamp(then.run.created_at)
+    if _settings(run.submission.job, suite, db.today) != _settings(then.run.submission.job, suite, day):
+        return Precedent(reason="its settings or expectations changed")
+    if any(error.suite in (None, suite) for error in then.run.errors):
+        return Precedent(reason=f"it had an error in run {then.run_id}")
+    used = then.gpu_totals.shaders  # They can be those of another suite in its folder.
+    comparison = _compare(db.store, then.plan.payload, now.plan.payload, used, _trees(run, then))
+    if not comparison.done():
+        return None
+    if isinstance(changed := comparison.result(), str):
+        return Precedent(reason=changed)
+    return _with_other_shaders(db, then, changed) if changed else _with_the_same_files(now, then)
+
+
+def _with_other_shaders(db: Transaction, then: Group, changed: tuple[str, ...]) -> Precedent:
+    named = db.store.bundle(then.plan.payload.bundle).under(then.spec.paths()).files.keys() & changed
+    totals = then.gpu_totals
+    if named and not (totals.has_instance or totals.shaders or totals.reason):
+        return Precedent(reason=f"it names {min(named)} and never started Vulkan, so it may read that file")
+    reason = f"they passed in run {then.run_id} without using {', '.join(some_of(changed))}"
+    return Precedent(reason=reason, group_id=then.id, changed_shaders=changed)
+
+
+def _with_the_same_files(now: Pass, then: Group) -> Precedent:
+    standings = {standing for counts in then.counts.values() for standing in counts}
+    if not (then.counts.keys() <= {*now.plan.kind_ids} and standings <= {Outcome.PASSED, Outcome.SKIPPED}):
+        return Precedent(reason=f"it did not wholly pass on these devices in run {then.run_id}")
+    reason = f"the same program, files and settings passed in run {then.run_id}"
+    return Precedent(reason=reason, group_id=then.id, left_out=then.listed or 0)
+
+
+def _settings(job: Job, suite: str, day: date) -> object:
+    expectations = [each for each in job.expectations if matches(suite, each.suite) and not each.expired(day)]
+    return job.suites[suite].model_dump_json(), expectations
+
+
+def _trees(run: Run, then: Group) -> tuple[str, str] | None:
+    """The old and the new source, if nothing else can have made the programs differ."""
+    assert run.snapshot and then.run.snapshot
+    old, new = then.run.submission, run.submission
+    same_recipes = then.spec.build and all(old.job.builds[n] == new.job.builds[n] for n in then.spec.build)
+    return (
+        (then.run.snapshot.bundle, run.snapshot.bundle) if same_recipes and old.inputs == new.inputs else None
+    )
+
+
+@lru_cache(maxsize=4096)
+def _compare(
+    store: Store, then: Payload, now: Payload, used: frozenset[str], trees: tuple[str, str] | None
+) -> Future[tuple[str, ...] | str]:
+    """The changed shaders, by the names that they had then; or why anything else may differ."""
+
+    def compare() -> tuple[str, ...] | str:
+        try:
+            old, new = (store.bundle(each.bundle).under([*each.paths, *used]) for each in (then, now))
+            if old.files == new.files:
+                return ()
+            sources = (store.bundle(trees[0]), store.bundle(trees[1])) if trees else None
+            replaced = changes.replaced_modules(old, new, store.blobs, sources)
+            return tuple(sorted(changes.names_of(replaced, old, store.bundle(then.bundle), store.blobs)))
+        except (LostBlobError, FileNotFoundError):
+            return "the files of the run at the base are no longer kept"
+        except (TestrackError, OSError) as doubt:
+            return str(doubt)
+
+    return _READER.submit(compare)
