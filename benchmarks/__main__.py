@@ -22,6 +22,7 @@ NAMES = (
     "spirv",
     "tracing",
     "divergence",
+    "affected",
     "speed_alarms",
     "chaos",
 )
