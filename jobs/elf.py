@@ -28,6 +28,7 @@ _ABIS = {
 # pyelftools names a note's type as if its owner were GNU. Android's type 1 starts with the API level.
 _ANDROID_IDENT = ("Android", "NT_GNU_ABI_TAG")
 _UNRELEASED_API = 10_000
+_CODE = SH_FLAGS.SHF_EXECINSTR
 # pyelftools seeks and reads wherever a damaged header points.
 _DAMAGE = (ELFError, OverflowError, ValueError, OSError)
 
@@ -96,13 +97,15 @@ class Section(NamedTuple):
     is_code: bool
 
 
-def loaded_sections(name: str, path: Path) -> list[Section]:
-    """The parts of the file that a running program has."""
+def sections(name: str, path: Path) -> list[Section]:
+    """Those that have bytes in the file, if it is a binary."""
+    if not is_elf(path):
+        return []
     with path.open("rb") as stream, _refusing_damage(name):
         return [
-            Section(each.name, each["sh_offset"], each["sh_size"], bool(flags & SH_FLAGS.SHF_EXECINSTR))
+            Section(each.name, each["sh_offset"], each["sh_size"], bool(each["sh_flags"] & _CODE))
             for each in ELFFile(stream).iter_sections()
-            if (flags := each["sh_flags"]) & SH_FLAGS.SHF_ALLOC and each["sh_type"] != "SHT_NOBITS"
+            if each["sh_type"] != "SHT_NOBITS"
         ]
 
 
@@ -113,15 +116,15 @@ def symbols_at(name: str, data: bytes, offsets: Collection[int]) -> dict[int, st
 
 
 def _symbols_at(binary: ELFFile, offsets: Collection[int]) -> Iterator[tuple[int, str]]:
-    sections = list(binary.iter_sections())
+    parts = list(binary.iter_sections())
     places = {
         (index, section["sh_addr"] + offset - section["sh_offset"]): offset
-        for index, section in enumerate(sections)
+        for index, section in enumerate(parts)
         for offset in offsets
         if section["sh_offset"] <= offset < section["sh_offset"] + section["sh_size"]
     }
     addresses = {address for _, address in places}
-    for table in sections:
+    for table in parts:
         if not isinstance(table, SymbolTableSection):
             continue
         for index, address in enumerate(_addresses(table, binary.elfclass)):

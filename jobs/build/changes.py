@@ -9,7 +9,7 @@ from pathlib import Path
 from jobs import elf
 from jobs.blobs import BlobStore
 from jobs.build.shaders import STAGES
-from jobs.bundle import Bundle
+from jobs.bundle import LISTING_SUFFIX, Bundle
 from jobs.errors import TestrackError
 from jobs.vulkan.spirv import StoredModule, modules_in
 
@@ -17,6 +17,8 @@ _SHADER_SOURCES = {*STAGES, ".glsl", ".glslh", ".hlsl", ".slang", ".wgsl"}
 _HOLDS_NO_PROGRAM_CODE = {*_SHADER_SOURCES, ".spv", ".spvasm", ".md"}
 _C_SOURCES = {".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".in"}
 _INCLUDE = re.compile(rb'#[ \t]*include[ \t]*["<]([^">\n]+)')
+_BUILD_FOLDER = re.compile(rb"/builds/[0-9a-f]{20}-[0-9a-f]{20}/")
+_DERIVED_SECTIONS = (".note.gnu.build-id", ".gnu_debuglink", ".debug_")
 
 Trees = tuple[Bundle, Bundle]
 """The old and the new source, from which one recipe built the programs."""
@@ -39,10 +41,11 @@ def replaced_modules(old: Bundle, new: Bundle, blobs: BlobStore, trees: Trees | 
         before, after = (list(_modules(name, path).values()) for path in paths)
         pairs = list(zip(before, after, strict=False))
         changed = {one.sha256 for one, other in pairs if one.sha256 != other.sha256}
-        if len(before) != len(after) or not changed:
+        is_explained = changed or _were_built_apart(name, *paths)
+        if len(before) != len(after) or file.executable != now.executable or not is_explained:
             raise DoubtError(f"{name} changed")
         replaced |= changed
-        if not elf.is_elf(paths[0]):
+        if _suffix(name) == ".spv":
             continue
         if all(one.size_bytes == other.size_bytes for one, other in pairs):
             is_alike = _rest(name, paths[0], before) == _rest(name, paths[1], after)
@@ -51,7 +54,7 @@ def replaced_modules(old: Bundle, new: Bundle, blobs: BlobStore, trees: Trees | 
             is_alike = _code_bytes(name, paths[0]) == _code_bytes(name, paths[1])
             moved.append(name)
         if not is_alike:
-            raise DoubtError(f"{name} changed in more than its shaders")
+            raise DoubtError(f"{name} changed{' in more than its shaders' if changed else ''}")
     if moved and not (trees and _only_shaders_differ(*trees, blobs)):
         raise DoubtError(f"{moved[0]} may have changed in more than its shaders")
     return replaced
@@ -85,15 +88,22 @@ def _modules(name: str, blob: Path) -> dict[str, StoredModule]:
     return modules_in(name, blob.read_bytes()) if _suffix(name) == ".spv" or elf.is_elf(blob) else {}
 
 
-def _rest(name: str, blob: Path, modules: Sequence[StoredModule]) -> list[bytearray]:
-    """What is loaded of a binary, without its modules, and without the build id, which hashes them too."""
+def _were_built_apart(name: str, old: Path, new: Path) -> bool:
+    """Programs and CTest's listing name their build's folder, and each pull request has its own."""
+    if not (name.endswith(LISTING_SUFFIX) or elf.is_elf(old)):
+        return False
+    return set(_BUILD_FOLDER.findall(old.read_bytes())) != set(_BUILD_FOLDER.findall(new.read_bytes()))
+
+
+def _rest(name: str, blob: Path, modules: Sequence[StoredModule]) -> bytes:
+    """The file with blanks for its modules and its build's folder, and for what is derived from them."""
     data = bytearray(blob.read_bytes())
-    sections = [each for each in elf.loaded_sections(name, blob) if each.name != ".note.gnu.build-id"]
-    for module in modules:
-        data[module.offset : module.offset + module.size_bytes] = bytes(module.size_bytes)
-    return [data[each.offset : each.offset + each.size_bytes] for each in sections] or [data]
+    derived = [each for each in elf.sections(name, blob) if each.name.startswith(_DERIVED_SECTIONS)]
+    for offset, size in ((each.offset, each.size_bytes) for part in (modules, derived) for each in part):
+        data[offset : offset + size] = bytes(len(data[offset : offset + size]))
+    return _BUILD_FOLDER.sub(b"/", data)
 
 
 def _code_bytes(name: str, blob: Path) -> int:
     """It differs after almost any change to the compiler, or to a library that is linked in."""
-    return sum(each.size_bytes for each in elf.loaded_sections(name, blob) if each.is_code)
+    return sum(each.size_bytes for each in elf.sections(name, blob) if each.is_code)

@@ -73,7 +73,7 @@ def _with_other_shaders(db: Transaction, then: Group, changed: tuple[str, ...]) 
     totals = then.gpu_totals
     if named and not (totals.has_instance or totals.shaders or totals.reason):
         return Precedent(reason=f"it names {min(named)} and never started Vulkan, so it may read that file")
-    reason = f"they passed in run {then.run_id} without using {', '.join(some_of(changed))}"
+    reason = f"each passed in run {then.run_id} without using {', '.join(some_of(changed))}"
     return Precedent(reason=reason, group_id=then.id, changed_shaders=changed)
 
 

@@ -8,6 +8,7 @@ import pytest
 from jobs.blobs import BlobStore
 from jobs.build.changes import DoubtError, names_of, replaced_modules
 from jobs.bundle import Bundle, File
+from tests.jobs.build.projects import ProjectBuilder
 from tests.jobs.vulkan.shaders import compiled, tool
 
 FIRST, SECOND = compiled("data[0] = 3;"), compiled("data[0] = 4;")
@@ -86,3 +87,18 @@ def test_after_a_module_changed_its_size_the_sources_must_show_that_no_code_chan
     for doubtful in (None, trees(plain, b""), trees(sharing, sharing)):
         with pytest.raises(DoubtError, match="prog may have changed"):
             replaced_modules(small, large, blobs, doubtful)
+
+
+def test_a_pull_requests_own_build_folder_is_no_change(tmp_path):
+    builder = ProjectBuilder(tmp_path)
+
+    def built(trust, status):
+        builder.write({"m.c": f"int puts(const char*); int main() {{ puts(__FILE__); return {status}; }}"})
+        builder.keys.clear()
+        return builder.blobs.bundle(builder.sh('gcc -g "$PWD/m.c" -o out', trust=trust).bundle)
+
+    trusted, same, other = built("trusted", 1), built("pr-1", 1), built("pr-2", 2)
+    assert trusted.files != same.files
+    assert replaced_modules(trusted, same, builder.blobs) == set()
+    with pytest.raises(DoubtError, match="out changed"):
+        replaced_modules(trusted, other, builder.blobs)

@@ -101,7 +101,7 @@ def test_only_a_watched_pass_that_did_without_the_changed_shader_is_left_out(pro
     now = [*running[:-1], ran("was_failing", B), ran("b", B), ran("cpu"), ran("was_not_there")]
     assert project.change(NEW_A, now) == [*(each.test for each in running), "was_not_there"]
     assert (
-        project.said == f"it: 2 tests left out, since they passed in run {project.base_id} without using {A}"
+        project.said == f"it: 2 tests left out, since each passed in run {project.base_id} without using {A}"
     )
     assert (project.report.status, project.report.counts["passed"]) == ("passed", 10)
     assert (project.report.answer.lost, project.report.answer.untested_shaders) == ((), ())
