@@ -165,7 +165,7 @@ def _take_call(trace: Trace, kind: str, fields: list[str]) -> None:
     elif kind == "executions":
         trace.executions += range(int(fields[0]), int(fields[0]) + int(fields[1]))
     elif kind == "load":
-        trace.loaded.add(Module(fields[0], int(fields[1]), int(fields[2])))
+        trace.loaded.add(Module(fields[0], *map(int, fields[1:4])))
     elif kind == "invalid":
         _note_error(trace, *fields)
     trace.is_device_lost |= kind == "lost"

@@ -3,15 +3,15 @@
 import posixpath
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 
 from jobs import elf
 from jobs.blobs import BlobStore
 from jobs.build.shaders import STAGES
-from jobs.bundle import LISTING_SUFFIX, Bundle
+from jobs.bundle import LISTING_SUFFIX, Bundle, File
 from jobs.errors import TestrackError
-from jobs.vulkan.spirv import StoredModule, modules_in
+from jobs.vulkan.spirv import StoredModule
+from jobs.vulkan.stored import stored_modules
 
 _SHADER_SOURCES = {*STAGES, ".glsl", ".glslh", ".hlsl", ".slang", ".wgsl"}
 _HOLDS_NO_PROGRAM_CODE = {*_SHADER_SOURCES, ".spv", ".spvasm", ".md"}
@@ -38,7 +38,7 @@ def replaced_modules(old: Bundle, new: Bundle, blobs: BlobStore, trees: Trees | 
         if file == (now := new.files[name]):
             continue
         paths = blobs.path(file.sha256), blobs.path(now.sha256)
-        before, after = (list(_modules(name, path).values()) for path in paths)
+        before, after = (list(_modules(name, each, blobs).values()) for each in (file, now))
         pairs = list(zip(before, after, strict=False))
         changed = {one.sha256 for one, other in pairs if one.sha256 != other.sha256}
         is_explained = changed or _were_built_apart(name, *paths)
@@ -64,8 +64,8 @@ def names_of(digests: set[str], own: Bundle, shared: Bundle, blobs: BlobStore) -
     """Every name that a trace may have given these modules."""
     names = {name for name, file in shared.files.items() if file.sha256 in digests}
     for path, file in own.files.items():
-        if elf.is_elf(blob := blobs.path(file.sha256)):
-            names |= {name for name, module in _modules(path, blob).items() if module.sha256 in digests}
+        if elf.is_elf(blobs.path(file.sha256)):
+            names |= {name for name, each in _modules(path, file, blobs).items() if each.sha256 in digests}
     return names
 
 
@@ -83,9 +83,9 @@ def _suffix(name: str) -> str:
     return posixpath.splitext(name)[1].lower()
 
 
-@lru_cache(maxsize=256)
-def _modules(name: str, blob: Path) -> dict[str, StoredModule]:
-    return modules_in(name, blob.read_bytes()) if _suffix(name) == ".spv" or elf.is_elf(blob) else {}
+def _modules(name: str, file: File, blobs: BlobStore) -> dict[str, StoredModule]:
+    may_have_some = _suffix(name) == ".spv" or elf.is_elf(blobs.path(file.sha256))
+    return stored_modules(blobs, name, file.sha256) if may_have_some else {}
 
 
 def _were_built_apart(name: str, old: Path, new: Path) -> bool:

@@ -1,9 +1,10 @@
 """For `--affected`: finding a suite's pass at the base, and how its files have changed since."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from functools import lru_cache
+from functools import partial
+from typing import NamedTuple
 
 from jobs.blobs import LostBlobError
 from jobs.build import changes
@@ -22,12 +23,16 @@ from orchestrator.store.database import Store, Transaction
 from orchestrator.store.passes import whole_passes
 from orchestrator.store.schema.runs import Group, Run
 
-_READER = ThreadPoolExecutor(1, "comparing files")
-"""Programs and sources take too long to read under the write lock."""
+
+class Changed(NamedTuple):
+    shaders: tuple[str, ...] = ()
+    """By the names that they had at the base."""
+    named: tuple[str, ...] = ()
+    """Those that the suite asks for itself, and does not just get with its build's outputs."""
 
 
 def with_precedents(db: Transaction, run: Run, suite: str, passes: list[Pass]) -> list[Pass] | None:
-    """None while the base is being checked out, or files are being compared."""
+    """None while the base is being checked out."""
     inquiry = run.submission.inquiry
     if not (isinstance(inquiry, AgainstBase) and inquiry.affected) or any(each.plan.tests for each in passes):
         return passes
@@ -37,10 +42,7 @@ def with_precedents(db: Transaction, run: Run, suite: str, passes: list[Pass]) -
         commit = checkout.commit
     else:
         return None
-    found = [precedent for each in passes if (precedent := _precedent(db, run, suite, each, commit))]
-    if len(found) < len(passes):
-        run.due_at = db.now
-        return None
+    found = [_precedent(db, run, suite, each, commit) for each in passes]
     if run.submission.job.suites[suite].reference_driver and not all(each.left_out for each in found):
         found = [Precedent(reason="its drivers' outputs are compared with each other")] * len(found)
     return [
@@ -49,7 +51,7 @@ def with_precedents(db: Transaction, run: Run, suite: str, passes: list[Pass]) -
     ]
 
 
-def _precedent(db: Transaction, run: Run, suite: str, now: Pass, commit: str | None) -> Precedent | None:
+def _precedent(db: Transaction, run: Run, suite: str, now: Pass, commit: str | None) -> Precedent:
     earlier = whole_passes(db, run, suite, now.name, commit) if commit else ()
     then = next((group for group in earlier if {*now.plan.kind_ids} <= {*group.plan.kind_ids}), None)
     if then is None:
@@ -60,21 +62,24 @@ def _precedent(db: Transaction, run: Run, suite: str, now: Pass, commit: str | N
     if any(error.suite in (None, suite) for error in then.run.errors):
         return Precedent(reason=f"it had an error in run {then.run_id}")
     used = then.gpu_totals.shaders  # They can be those of another suite in its folder.
-    comparison = _compare(db.store, then.plan.payload, now.plan.payload, used, _trees(run, then))
-    if not comparison.done():
-        return None
-    if isinstance(changed := comparison.result(), str):
-        return Precedent(reason=changed)
-    return _with_other_shaders(db, then, changed) if changed else _with_the_same_files(now, then)
+    compared = (then.plan.payload, now.plan.payload, then.spec.paths(), used, _trees(run, then))
+    try:
+        changed = db.reading(run, compared, partial(_changed_shaders, db.store, *compared))
+    except (LostBlobError, FileNotFoundError):
+        return Precedent(reason=f"the files of run {then.run_id} are no longer kept")
+    except TestrackError as doubt:
+        return Precedent(reason=str(doubt))
+    return _with_other_shaders(then, changed) if changed.shaders else _with_the_same_files(now, then)
 
 
-def _with_other_shaders(db: Transaction, then: Group, changed: tuple[str, ...]) -> Precedent:
-    named = db.store.bundle(then.plan.payload.bundle).under(then.spec.paths()).files.keys() & changed
+def _with_other_shaders(then: Group, changed: Changed) -> Precedent:
     totals = then.gpu_totals
-    if named and not (totals.has_instance or totals.shaders or totals.reason):
-        return Precedent(reason=f"it names {min(named)} and never started Vulkan, so it may read that file")
-    reason = f"each passed in run {then.run_id} without using {', '.join(some_of(changed))}"
-    return Precedent(reason=reason, group_id=then.id, changed_shaders=changed)
+    if changed.named and not (totals.has_instance or totals.shaders or totals.reason):
+        return Precedent(
+            reason=f"it names {min(changed.named)} and never started Vulkan, so it may read that file"
+        )
+    reason = f"each passed in run {then.run_id} without using {', '.join(some_of(changed.shaders))}"
+    return Precedent(reason=reason, group_id=then.id, changed_shaders=changed.shaders)
 
 
 def _with_the_same_files(now: Pass, then: Group) -> Precedent:
@@ -100,23 +105,19 @@ def _trees(run: Run, then: Group) -> tuple[str, str] | None:
     )
 
 
-@lru_cache(maxsize=4096)
-def _compare(
-    store: Store, then: Payload, now: Payload, used: frozenset[str], trees: tuple[str, str] | None
-) -> Future[tuple[str, ...] | str]:
-    """The changed shaders, by the names that they had then; or why anything else may differ."""
-
-    def compare() -> tuple[str, ...] | str:
-        try:
-            old, new = (store.bundle(each.bundle).under([*each.paths, *used]) for each in (then, now))
-            if old.files == new.files:
-                return ()
-            sources = (store.bundle(trees[0]), store.bundle(trees[1])) if trees else None
-            replaced = changes.replaced_modules(old, new, store.blobs, sources)
-            return tuple(sorted(changes.names_of(replaced, old, store.bundle(then.bundle), store.blobs)))
-        except (LostBlobError, FileNotFoundError):
-            return "the files of the run at the base are no longer kept"
-        except (TestrackError, OSError) as doubt:
-            return str(doubt)
-
-    return _READER.submit(compare)
+def _changed_shaders(
+    store: Store,
+    then: Payload,
+    now: Payload,
+    paths: Sequence[str],
+    used: frozenset[str],
+    trees: tuple[str, str] | None,
+) -> Changed:
+    """Raises `DoubtError` if anything else may differ."""
+    old, new = (store.bundle(each.bundle).under([*each.paths, *used]) for each in (then, now))
+    if old.files == new.files:
+        return Changed()
+    sources = (store.bundle(trees[0]), store.bundle(trees[1])) if trees else None
+    replaced = changes.replaced_modules(old, new, store.blobs, sources)
+    names = changes.names_of(replaced, old, store.bundle(then.bundle), store.blobs)
+    return Changed(tuple(sorted(names)), tuple(names & old.under(paths).files.keys()))
