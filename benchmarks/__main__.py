@@ -12,6 +12,7 @@ NAMES = (
     "heavy_tail",
     "deploy",
     "local_start",
+    "watching",
     "farm_start",
     "preemption",
     "many_devices",

@@ -15,7 +15,6 @@ from orchestrator.messages.inquiries import Divergence
 from orchestrator.messages.results import Result
 from orchestrator.messages.runs import Blame
 from orchestrator.messages.submission import Pick, picks_for
-from orchestrator.reports.divergence import conclusion
 from orchestrator.runs.problems import note
 
 
@@ -28,9 +27,10 @@ def diverge(children: Children, inquiry: Divergence) -> DivergenceAnswer:
         answer = _answer(children, inquiry)
     except _UnobservedError as why:
         answer = DivergenceAnswer(ending=DivergenceEnding.UNOBSERVED, reason=str(why))
-    if answer.ending is not DivergenceEnding.SAME:
-        blame = Blame.FARM if answer.ending is DivergenceEnding.UNOBSERVED else Blame.SUITE
-        note(children.db, children.parent, blame, conclusion(answer))
+    if answer.ending is DivergenceEnding.UNOBSERVED:
+        note(children.db, children.parent, Blame.FARM, "the dispatches could not all be compared")
+    elif answer.ending is not DivergenceEnding.SAME:
+        note(children.db, children.parent, Blame.SUITE, f"the sides part at dispatch {answer.dispatch:,}")
     return answer
 
 

@@ -1,12 +1,14 @@
 """The main job: the example engine, built, pushed and tested on real drivers."""
 
 import json
+import re
 import shlex
 
 import numpy as np
 from junitparser import JUnitXml
 
 from tests.end_to_end.desk import REPOSITORY
+from tests.end_to_end.planting import planted
 
 BUDGET_TEST = "VulkanComputeAPITest.texture_tensor_ubo_metadata_budget_test"
 ENGINE = "examples/vulkan-engine"
@@ -79,3 +81,17 @@ def test_each_driver_gets_the_shaders_that_it_can_run_and_their_logits_agree(des
     modules = next(desk.home.rglob("out/shaders"))
     table = desk.testrack("shaders", modules, "--virtual", "swiftshader", "--json").expect(0)
     assert json.loads(table.stdout)["unrunnable"] == [str(modules / "linear_int8.spv")]
+
+    network = {"job": "configs/lavapipe-ci.yaml", "virtual": "swiftshader,lavapipe"}
+    edit(
+        desk.project / network["job"], "engine:\n    devices: {driver: lavapipe}", "engine:\n    each: driver"
+    )
+    with planted(desk.project / ENGINE, "relu", count=180, index=17):
+        red = desk.run("--suite", "engine", "--test", "NetworkTest.two_layers", **network).expect(1)
+        command = shlex.split(re.search("testrack (diverge .*)", red.stdout)[1])
+        answer = desk.testrack(*command, "--out", desk.out).expect(1).report["answer"]
+    found = [answer[key] for key in ("ending", "dispatch", "dispatches", "shader", "index")]
+    assert found == ["found", 2, 3, "out/shaders/relu.spv", 17]
+    outputs = [np.load(path) for path in sorted((desk.out / "files/divergence").glob("*output*.npy"))]
+    assert np.flatnonzero(abs(outputs[0] - outputs[1]) > 0.4).tolist() == [17]
+    assert (desk.out / "report.html").read_text().count('<rect class="off"') == 2
