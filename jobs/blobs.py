@@ -19,6 +19,8 @@ from jobs.seals import is_sealed, seal
 from jobs.stopping import check_stop
 
 CHUNK_BYTES = 1 << 18
+LARGE_BYTES = 16 << 20
+"""From here on, a blob can travel as a change to another."""
 _MODEL_FROM_BYTES = 32 << 20
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 _BUNDLE_START = b'{"files":{'
@@ -52,6 +54,13 @@ class BlobStore:
 
     def path(self, digest: str) -> Path:
         return Path(self._place(digest))
+
+    def size(self, digest: str) -> int:
+        """0 if there is no such blob."""
+        try:
+            return os.stat(self._place(digest)).st_size  # noqa: PTH116
+        except (FileNotFoundError, InputError):
+            return 0
 
     def absent(self, digests: Iterable[str]) -> list[str]:
         """Those that are not here, or were damaged. Only a blob without a seal is read to find out.
@@ -160,6 +169,8 @@ class BlobStore:
                 make_durable(self.root, paths)
             for path in paths:
                 seal(path)
+                if self.size(path.name) >= LARGE_BYTES:
+                    self.notes.open(path.name)  # So the large ones can be found without a look at each blob.
 
     def chunks(self, digest: str, start: int = 0) -> Iterator[bytes]:
         """A fetched blob's content. It ends in `LostBlobError` if the disk has spoiled it under its seal."""

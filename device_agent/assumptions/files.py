@@ -7,6 +7,7 @@ from device_agent.deploy.cache import Cache
 from device_agent.deploy.pulling import pull_through_links
 from device_agent.deploy.transfer import SHARED_FROM_BYTES
 from device_agent.health.recovery import canary
+from jobs.blobs import LARGE_BYTES
 
 _FILES = {"a/b/c.spv": b"\0\r\n\xff", 'it\'s a "name", $é': b"odd", "bin/script": b"cat a/b/c.spv it*"}
 
@@ -47,6 +48,13 @@ def _large(bench: Bench) -> None:
     require(b"".join(pulled) == model, "it came back changed")
 
 
+def _patched(bench: Bench) -> None:
+    model = bytes(range(256)) * (LARGE_BYTES // 256)
+    bench.deploy("patched", {"model": model})
+    pushed = bench.deploy("patched", {"model": model[:-1] + b"!"}).bytes_pushed
+    require(pushed < len(model), "it was pushed whole; cp, od, truncate, sha256sum or touch -r failed")
+
+
 def _outputs(bench: Bench) -> None:
     bench.link.run(f"cd {quote(bench.link.root)} && mkdir -p out && echo >out/old.npy")
     files = bench.test("sh", "-c", "printf new >'out/a b.npy'", pull=("out/*.npy",)).files
@@ -65,6 +73,7 @@ FILES: dict[str, Assumption] = {
     "Unchanged files are recognized": _unchanged,
     "What a test changed or left is noticed": _changed,
     "A large file can be linked, copied and pulled": _large,
+    "A change to a large file can be made on the device": _patched,
     "A test's outputs are found and pulled": _outputs,
     "The canary passes": _canary,
 }

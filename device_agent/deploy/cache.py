@@ -4,6 +4,7 @@ SLOT/files/      a suite's working directory
 SLOT/manifest    the hashes of what is in it
 SHA256/data      a large data file, which slots link to
 SHA256/manifest  empty
+SHA256/piece-*   while the file is made from a like one, what differs
 
 A manifest is pushed after its files, so a file that changed later than the manifest was changed by a test.
 """
@@ -67,11 +68,11 @@ class Cache:
             used=used,
             format=shlex.quote(STAT_FORMAT),
         )
-        return read_contents(self._run(script))
+        return read_contents(self.run(script))
 
     def sizes(self) -> dict[str, int]:
         """Bytes by folder, the most recently used first."""
-        lines = os.fsdecode(self._run("du -sk $(ls -t); true"))
+        lines = os.fsdecode(self.run("du -sk $(ls -t); true"))
         return {name: int(size_kib) * 1024 for size_kib, name in re.findall(r"^(\d+)\s+(\S+)$", lines, re.M)}
 
     def rearrange(self, remove: Sequence[str], links: Mapping[str, str], folders: Sequence[str] = ()) -> None:
@@ -85,17 +86,17 @@ class Cache:
             ["ln", "-s", f"{self.root}/{shared_path(digest)}", path] for path, digest in links.items()
         ]
         if commands:
-            self._run("".join(f"{shlex.join(command)} || exit\n" for command in commands))
+            self.run("".join(f"{shlex.join(command)} || exit\n" for command in commands))
 
     def copy_in(self, folder: str) -> None:
         """Copy what is in another folder to the working directory, with its times and links."""
-        self._run(shlex.join(["cp", "-a", f"{folder}/.", self.absolute_folder]))
+        self.run(shlex.join(["cp", "-a", f"{folder}/.", self.absolute_folder]))
 
-    def _run(self, script: str) -> bytes:
+    def run(self, script: str, further_s: float = 0) -> bytes:
         """The script goes as input, which unlike a command has no limit on its length."""
         root = shlex.quote(self.root)
         enter = f'[ -d {root} ] || mkdir -p {root}; cd {root} && eval "$(cat)"'
-        done = self._link.run(enter, stdin=os.fsencode(script), timeout_s=_TIMEOUT_S)
+        done = self._link.run(enter, stdin=os.fsencode(script), timeout_s=_TIMEOUT_S + further_s)
         if done.status:
             raise TransferError(done.error_text[:500])
         return done.stdout

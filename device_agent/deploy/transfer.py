@@ -7,6 +7,7 @@ from functools import partial
 
 from device_agent.deploy.cache import Cache, shared_path
 from device_agent.deploy.contents import Contents, evictions, manifest_of
+from device_agent.deploy.patching import patch
 from device_agent.errors import TransferError
 from device_agent.transport import Transport, Upload
 from jobs.blobs import BlobStore, LostBlobError
@@ -90,22 +91,29 @@ def _update(
 
     links, files = _sources(missing, contents, blobs)
     manifest = Bundle.model_construct(files=intact | needed.files)
-    if any(not path.startswith(cache.slot) for path in contents.entries):
-        _evict(cache, manifest.files, limit_bytes)
+    has_others = any(not path.startswith(cache.slot) for path in contents.entries)
+    evicted = _evict(cache, manifest.files, limit_bytes) if has_others else []
     arriving = {*missing, *files}
     remove = list(dict.fromkeys(stale + contents.in_the_way(arriving)))
     cache.rearrange(remove, links, contents.lacked_folders(arriving))
+    whole, pushed = dict(files), 0
+    for path, file in files.items():
+        if path == shared_path(file.sha256):
+            is_patched, patch_bytes = patch(link, cache, blobs, file, contents, evicted)
+            pushed += patch_bytes
+            if is_patched:
+                del whole[path]
     uploads = [
         Upload(
             f"{cache.root}/{path}", partial(blobs.chunks, file.sha256), file.executable, contents.stamp(file)
         )
-        for path, file in files.items()
+        for path, file in whole.items()
     ]
     link.push(uploads)
     manifests = {manifest_of(path): b"" for path in files if not path.startswith(cache.folder)}
     manifests[cache.manifest] = manifest.model_dump_json().encode()
     link.push([Upload(f"{cache.root}/{path}", text) for path, text in manifests.items()])
-    return total_bytes(files)
+    return pushed + total_bytes(whole)
 
 
 def _sources(
@@ -130,10 +138,11 @@ def _sources(
     return links, files
 
 
-def _evict(cache: Cache, slot_files: Mapping[str, File], limit_bytes: int) -> None:
+def _evict(cache: Cache, slot_files: Mapping[str, File], limit_bytes: int) -> list[str]:
     in_use = {cache.slot, *(file.sha256 for file in slot_files.values())}
     others = {name: size for name, size in cache.sizes().items() if name not in in_use}
-    cache.rearrange(evictions(others, limit_bytes - total_bytes(slot_files)), {})
+    cache.rearrange(evicted := evictions(others, limit_bytes - total_bytes(slot_files)), {})
+    return evicted
 
 
 def _may_share(file: File) -> bool:

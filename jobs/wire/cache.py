@@ -1,20 +1,29 @@
 """A worker's or a client's copy of the server's blobs."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import httpx
 
 from jobs.blobs import BlobStore, LostBlobError, MismatchError
+from jobs.errors import InputError
+from jobs.pieces import Outline, assemble, large_among, outline_of
 from jobs.stopping import check_stop
 from jobs.wire.client import TRANSFER_TIMEOUT, Connection, NotFoundError, UnreachableError
-from jobs.wire.pack import Unpacker, pack
+from jobs.wire.pack import Unpacker, pack, pack_of_pieces
 
 DIGESTS_PER_REQUEST = 5000
 RECEIVED_HEADER = "testrack-received-bytes"
 """On the answer that names the blobs which the server lacks: how much it has of the first."""
+_TRIES_IN_PIECES = 5
+_READING_TIMEOUT = httpx.Timeout(600, connect=5)
+"""For a request that has the server read all of a large blob."""
 
 
 @dataclass
@@ -23,6 +32,8 @@ class _Remainder:
 
     digests: list[str]
     start: int = 0
+    tries: Counter[str] = field(default_factory=Counter)
+    """To carry a large blob as a change to another."""
 
     def progress(self) -> tuple[int, int]:
         return -len(self.digests), self.start
@@ -59,31 +70,71 @@ class BlobCache(BlobStore):
 
     def _download(self, left: _Remainder) -> None:
         left.digests = self.absent(left.digests)
+        if left.digests and self.notes.subjects():
+            large = json.loads(self._connection.send("POST", "/blobs/large", json=left.digests))
+            _in_pieces(self._download_changes, large, left)
         if not left.digests:
             return
         left.start = self.received_bytes(left.digests[0])
-        unpacker = Unpacker(self, left.start)
-        options = {"json": left.digests, "params": {"start": left.start}, "timeout": TRANSFER_TIMEOUT}
         try:
-            with self._connection.stream("POST", "/blobs/download", **options) as response:
+            self._receive("/blobs/download", left.digests, left.start)
+        except NotFoundError as error:
+            lost = next((digest for digest in left.digests if digest in str(error)), left.digests[0])
+            raise LostBlobError(lost) from error
+        if absent := self.absent(left.digests):
+            raise UnreachableError(f"the server at {self._connection.url} did not send {absent[0]}")
+
+    def _download_changes(self, digest: str) -> bool:
+        answer = self._connection.send("GET", f"/blobs/{digest}/outline", timeout=_READING_TIMEOUT)
+        outline = Outline.model_validate_json(answer)
+        if lacked := assemble(self, digest, outline):
+            self._receive(f"/blobs/{digest}/pieces", lacked)
+            lacked = assemble(self, digest, outline)
+        return lacked == []
+
+    def _receive(self, route: str, wanted: list[Any], start: int = 0) -> None:
+        unpacker = Unpacker(self, start)
+        options = {"json": wanted, "params": {"start": start}, "timeout": TRANSFER_TIMEOUT}
+        try:
+            with self._connection.stream("POST", route, **options) as response:
                 for data in response.iter_bytes():
                     check_stop()
                     unpacker.feed(data)
             unpacker.end()
-        except NotFoundError as error:
-            lost = next((digest for digest in left.digests if digest in str(error)), left.digests[0])
-            raise LostBlobError(lost) from error
         except MismatchError as error:
             raise UnreachableError(f"a download from {self._connection.url} failed: {error}") from error
         finally:
             unpacker.commit()
-        if absent := self.absent(left.digests):
-            raise UnreachableError(f"the server at {self._connection.url} did not send {absent[0]}")
 
     def _upload(self, left: _Remainder) -> None:
         with self._connection.stream("POST", "/blobs/missing", json=left.digests) as response:
             left.digests = json.loads(response.read())
             left.start = int(response.headers.get(RECEIVED_HEADER, 0))
+        _in_pieces(self._upload_changes, large_among(self, left.digests), left)
         if left.digests:
-            content, params = pack(self, left.digests, left.start), {"start": left.start}
-            self._connection.send("POST", "/blobs", content=content, params=params, timeout=TRANSFER_TIMEOUT)
+            self._send(pack(self, left.digests, left.start), left.start)
+
+    def _upload_changes(self, digest: str) -> bool:
+        route, outline = f"/blobs/{digest}/assemble", outline_of(self, digest)
+        ask = partial(self._connection.send, "POST", route, outline, timeout=_READING_TIMEOUT)
+        if lacked := json.loads(ask()):
+            self._send(pack_of_pieces(self, digest, lacked))
+            lacked = json.loads(ask())
+        return bool(lacked == [])
+
+    def _send(self, content: Iterable[bytes], start: int = 0) -> None:
+        self._connection.send(
+            "POST", "/blobs", content=content, params={"start": start}, timeout=TRANSFER_TIMEOUT
+        )
+
+
+def _in_pieces(move: Callable[[str], bool], large: Iterable[str], left: _Remainder) -> None:
+    """What `move` cannot carry, or an older server refuses, is left to travel whole."""
+    for digest in large:
+        if left.tries[digest] < _TRIES_IN_PIECES:
+            left.tries[digest] += 1
+            with suppress(InputError):
+                if move(digest):
+                    left.start = 0 if digest == left.digests[0] else left.start
+                    left.digests.remove(digest)
+            left.tries[digest] = _TRIES_IN_PIECES

@@ -3,10 +3,12 @@
 A pack that resumes a transfer leaves out the first `start` bytes of its first blob.
 """
 
+import hashlib
 from collections.abc import Iterable, Iterator
 
 from jobs.blobs import CHUNK_BYTES, BlobStore, LostBlobError, MismatchError
 from jobs.errors import InputError
+from jobs.pieces import read_pieces
 
 _HEADER_BYTES = 64 + 1 + 16 + 1
 
@@ -18,7 +20,7 @@ def pack(store: BlobStore, digests: Iterable[str], start: int = 0) -> Iterator[b
             size = store.path(digest).stat().st_size
         except FileNotFoundError:
             raise LostBlobError(digest) from None
-        pending += f"{digest} {max(size - start, 0):016x}\n".encode()
+        pending += _header(digest, max(size - start, 0))
         for chunk in store.chunks(digest, start):
             # The last chunk waits for the blob's check, so that a damaged blob never seems to have been sent.
             if len(pending) >= CHUNK_BYTES:
@@ -28,6 +30,16 @@ def pack(store: BlobStore, digests: Iterable[str], start: int = 0) -> Iterator[b
         start = 0
     if pending:
         yield bytes(pending)
+
+
+def pack_of_pieces(store: BlobStore, digest: str, indexes: Iterable[int]) -> Iterator[bytes]:
+    """Each as a blob of its own."""
+    for piece in read_pieces(store, digest, indexes):
+        yield _header(hashlib.sha256(piece).hexdigest(), len(piece)) + piece
+
+
+def _header(digest: str, size: int) -> bytes:
+    return f"{digest} {size:016x}\n".encode()
 
 
 class Unpacker:

@@ -1,6 +1,6 @@
 """Routes for files, which travel in packs. No thread waits for a slow link, and none is taken from syncs."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Annotated, TypeVar
@@ -9,12 +9,14 @@ from anyio import CancelScope, CapacityLimiter, fail_after, to_thread
 from anyio.lowlevel import RunVar
 from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 from starlette.requests import ClientDisconnect
 
 from jobs.blobs import DiskFullError, LostBlobError, MismatchError
 from jobs.bundle import Digest
+from jobs.pieces import Outline, assemble, large_among, outline_of
 from jobs.wire.cache import DIGESTS_PER_REQUEST, RECEIVED_HEADER
-from jobs.wire.pack import Unpacker, pack
+from jobs.wire.pack import Unpacker, pack, pack_of_pieces
 from orchestrator.api.access import READERS, SUBMITTERS, allow
 from orchestrator.api.backend import TheBackend
 from orchestrator.messages.tokens import Role
@@ -23,11 +25,13 @@ _DISK_THREADS = 16
 _SILENCE_S = 60
 
 Digests = Annotated[list[Digest], Body(max_length=DIGESTS_PER_REQUEST)]
+Indexes = Annotated[list[Annotated[int, Field(ge=0, lt=1 << 40)]], Body()]
 Start = Annotated[int | None, Query(ge=0, lt=1 << 60)]
 T = TypeVar("T")
 
 router = APIRouter(prefix="/blobs", include_in_schema=False)
 _uploads = [Depends(allow(*SUBMITTERS, Role.WORKER))]
+_downloads = [Depends(allow(*READERS, Role.WORKER))]
 _disk_threads: RunVar[CapacityLimiter] = RunVar("disk_threads")
 
 
@@ -51,13 +55,43 @@ async def upload(backend: TheBackend, request: Request, start: Start = None) -> 
         raise HTTPException(status, str(error)) from None
 
 
-@router.post("/download", dependencies=[Depends(allow(*READERS, Role.WORKER))])
+@router.post("/{digest}/assemble", dependencies=_uploads)
+async def assemble_from_pieces(backend: TheBackend, digest: Digest, outline: Outline) -> list[int] | None:
+    if outline.size > backend.max_blob_bytes:
+        return None  # The upload is then refused, with the reason.
+    try:
+        return await _on_disk(partial(assemble, backend.store.blobs, digest, outline))
+    except DiskFullError as error:
+        raise HTTPException(507, str(error)) from None
+
+
+@router.post("/large", dependencies=_downloads)
+async def large(backend: TheBackend, digests: Digests) -> list[str]:
+    return await _on_disk(partial(large_among, backend.store.blobs, digests))
+
+
+@router.get("/{digest}/outline", dependencies=_downloads)
+async def outline(backend: TheBackend, digest: Digest) -> Outline:
+    with suppress(LostBlobError):
+        if await large(backend, [digest]):
+            return await _on_disk(partial(outline_of, backend.store.blobs, digest))
+    raise HTTPException(404, f"there is no large blob {digest}")
+
+
+@router.post("/{digest}/pieces", dependencies=_downloads)
+async def pieces(backend: TheBackend, digest: Digest, indexes: Indexes) -> StreamingResponse:
+    return _streamed(pack_of_pieces(backend.store.blobs, digest, indexes))
+
+
+@router.post("/download", dependencies=_downloads)
 async def download(backend: TheBackend, digests: Digests, start: Start = None) -> StreamingResponse:
     blobs = backend.store.blobs
     if absent := await _on_disk(partial(blobs.absent, digests)):
         raise HTTPException(404, f"there is no blob {absent[0]}")
-    chunks = pack(blobs, digests, start or 0)
+    return _streamed(pack(blobs, digests, start or 0))
 
+
+def _streamed(chunks: Iterator[bytes]) -> StreamingResponse:
     async def body() -> AsyncIterator[bytes]:
         with suppress(LostBlobError):  # The client asks again for what did not come, and is then told.
             while chunk := await _on_disk(partial(next, chunks, b"")):

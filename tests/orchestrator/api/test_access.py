@@ -10,7 +10,7 @@ OPEN = {"GET /healthz", "GET /login", "POST /logout", "GET /assets/{name}"}
 CHECKED_OTHERWISE = {"POST /login", "POST /api/v1/github/webhook"}
 ROLES_BESIDES_ADMIN = {
     r".* /api/v1/workers/.*": {"worker"},
-    r"POST /api/v1/blobs/download": {"read", "submit", "worker"},
+    r".* /api/v1/blobs/(download|large|.*/outline|.*/pieces)": {"read", "submit", "worker"},
     r"POST /api/v1/blobs.*": {"submit", "worker"},
     r"POST (/api/v1)?/runs.*": {"submit"},
     r"GET .*": {"read", "submit"},

@@ -11,8 +11,10 @@ from dataclasses import replace
 
 import pytest
 
-from jobs.blobs import DiskFullError, LostBlobError
+from jobs.blobs import LARGE_BYTES, DiskFullError, LostBlobError
 from jobs.errors import StoppedError, TestrackError
+from jobs.pieces import outline_of
+from jobs.seals import seal
 from jobs.stopping import stopping_when
 from jobs.wire import client
 from jobs.wire.cache import BlobCache
@@ -168,3 +170,40 @@ def test_uploads_that_wait_for_their_link_hold_up_no_other_request(api, connect)
         eventually(lambda: len(list(api.store.blobs.root.iterdir())) == 60, 30)
         assert api.ask("GET", "/api/v1/runs").is_success
         transfer("up", api, connect(), [b"quick"])[0]()
+
+
+LARGE = random.Random(1).randbytes(LARGE_BYTES + 5)
+CHANGED = LARGE[: 9 * MB] + b"!" + LARGE[9 * MB + 1 :]
+
+
+@both_ways
+@pytest.mark.parametrize("new", [CHANGED, LARGE + b"more"], ids=["changed", "longer"])
+def test_only_the_changed_piece_of_a_large_file_travels(api, connect, direction, new):
+    with bad_link(api.http.base_url.port, 99 * MB) as link:
+        carry, target = transfer(direction, api, connect(link.url), [new])
+        old = target.put([LARGE])
+        carry()
+    assert link.carried_bytes < 0.02 * len(new)
+    assert (target.read(hashlib.sha256(new).hexdigest()), target.read(old)) == (new, LARGE)
+
+
+@both_ways
+def test_changed_pieces_are_kept_when_the_link_drops(api, connect, direction):
+    new = bytes(reversed(LARGE[:MB])) + LARGE[MB:]
+    with bad_link(api.http.base_url.port, 700_000) as link:
+        carry, target = transfer(direction, api, connect(link.url), [new])
+        target.put([LARGE])
+        carry()
+    assert link.carried_bytes < 3 * MB
+    assert new in contents_of(target)
+
+
+@both_ways
+def test_a_large_file_travels_whole_if_the_like_one_has_rotted(api, connect, direction):
+    carry, target = transfer(direction, api, connect(), [CHANGED])
+    outline_of(target, old := target.put([LARGE]))
+    target.path(old).write_bytes(b"!" + LARGE[1:])
+    seal(target.path(old))
+    carry()
+    assert CHANGED in contents_of(target)
+    assert not target.path(old).exists()
