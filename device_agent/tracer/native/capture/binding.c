@@ -22,7 +22,8 @@ static bool is_dynamic(const Binding* binding) {
 
 static U32 offsets_before(const SetLayout* layout, const Binding* end) {
   U32 count = 0;
-  for (const Binding* each = layout->bindings; each < end; each++) count += is_dynamic(each) ? each->count : 0;
+  for (const Binding* each = layout->bindings; each < end; each++)
+    count += is_dynamic(each) ? each->count : 0;
   return count;
 }
 
@@ -60,7 +61,8 @@ static void push_set(Capture* capture, Commands* commands, const PushDescriptorS
   for (U32 i = 0; i < info->descriptorWriteCount; i++) write_set(capture, set, &info->pDescriptorWrites[i]);
 }
 
-static void push_template(Capture* capture, Commands* commands, const PushDescriptorSetWithTemplateInfo* info) {
+static void push_template(Capture* capture, Commands* commands,
+                          const PushDescriptorSetWithTemplateInfo* info) {
   if (!is_for_compute(capture, info->descriptorUpdateTemplate)) return;
   Set* set = pushed_set(capture, commands, info->layout, info->set);
   write_by_template(capture, set, info->descriptorUpdateTemplate, info->pData);
@@ -81,9 +83,12 @@ static void drop_sets(Capture* capture, Commands* commands, const U32* stages) {
 }
 
 // Without `found`, it only counts. A binding that cannot be followed gives one descriptor, with the reason.
-U32 bound_descriptors(Capture* capture, const Commands* commands, const Variable* variable, Descriptor* found) {
+U32 bound_descriptors(Capture* capture, const Commands* commands, const Variable* variable,
+                      Descriptor* found) {
   const BoundSet* bound = variable->set < MOST_SETS ? &commands->sets[variable->set] : NULL;
-  const Set* set = !bound ? NULL : bound->pushed ? bound->pushed : (Set*)recall(capture, KNOWN_SET, bound->handle);
+  const Set* set = !bound          ? NULL
+                   : bound->pushed ? bound->pushed
+                                   : (Set*)recall(capture, KNOWN_SET, bound->handle);
   const Binding* binding = set ? binding_of(set->layout, variable->binding) : NULL;
   if (binding && binding->type == DESCRIPTOR_TYPE_SAMPLER) return 0;
   U32 late = DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT | DESCRIPTOR_BINDING_UPDATE_UNUSED_WHILE_PENDING_BIT;
@@ -119,7 +124,8 @@ U32 bound_descriptors(Capture* capture, const Commands* commands, const Variable
 
 static void on_bind_sets(Ptr handle, U32 point, U64 layout, U32 first, U32 count, U64* sets, U32 offset_count,
                          U32* offsets) {
-  BindDescriptorSetsInfo info = {0, NULL, stages_at(point), layout, first, count, sets, offset_count, offsets};
+  BindDescriptorSetsInfo info = {0,     NULL, stages_at(point), layout, first,
+                                 count, sets, offset_count,     offsets};
   NOTE(CmdBindDescriptorSets, bind_sets, &info, point, layout, first, count, sets, offset_count, offsets);
 }
 
@@ -128,7 +134,8 @@ static void on_push_constants(Ptr handle, U64 layout, U32 stages, U32 offset, U3
   NOTE(CmdPushConstants, push_constants, &info, layout, stages, offset, size, values);
 }
 
-static void on_buffer_offsets(Ptr handle, U32 point, U64 layout, U32 first, U32 count, Ptr indices, Ptr offsets) {
+static void on_buffer_offsets(Ptr handle, U32 point, U64 layout, U32 first, U32 count, Ptr indices,
+                              Ptr offsets) {
   U32 stages = stages_at(point);
   NOTE(CmdSetDescriptorBufferOffsetsEXT, drop_sets, &stages, point, layout, first, count, indices, offsets);
 }
@@ -137,34 +144,35 @@ static void on_buffer_offsets2(Ptr handle, BindDescriptorSetsInfo* info) {  // I
   NOTE(CmdSetDescriptorBufferOffsets2EXT, drop_sets, &info->stageFlags, info);
 }
 
-#define HOOKS_WITH(suffix)                                                                                   \
-  static void on_push_set##suffix(Ptr handle, U32 point, U64 layout, U32 set, U32 count, Ptr writes) {       \
-    PushDescriptorSetInfo info = {0, NULL, stages_at(point), layout, set, count, (WriteDescriptorSet*)writes}; \
-    NOTE(CmdPushDescriptorSet##suffix, push_set, &info, point, layout, set, count, writes);                  \
-  }                                                                                                          \
-  static void on_push_template##suffix(Ptr handle, U64 update, U64 layout, U32 set, Ptr data) {              \
-    PushDescriptorSetWithTemplateInfo info = {0, NULL, update, layout, set, data};                           \
-    NOTE(CmdPushDescriptorSetWithTemplate##suffix, push_template, &info, update, layout, set, data);         \
-  }                                                                                                          \
-  static void on_bind_sets2##suffix(Ptr handle, BindDescriptorSetsInfo* info) {                              \
-    NOTE(CmdBindDescriptorSets2##suffix, bind_sets, info, info);                                             \
-  }                                                                                                          \
-  static void on_push_constants2##suffix(Ptr handle, PushConstantsInfo* info) {                              \
-    NOTE(CmdPushConstants2##suffix, push_constants, info, info);                                             \
-  }                                                                                                          \
-  static void on_push_set2##suffix(Ptr handle, PushDescriptorSetInfo* info) {                                \
-    NOTE(CmdPushDescriptorSet2##suffix, push_set, info, info);                                               \
-  }                                                                                                          \
-  static void on_push_template2##suffix(Ptr handle, PushDescriptorSetWithTemplateInfo* info) {               \
-    NOTE(CmdPushDescriptorSetWithTemplate2##suffix, push_template, info, info);                              \
-  }                                                                                                          \
-  static void hook_with##suffix(Capture* capture) {                                                          \
-    REPLACE(CmdPushDescriptorSet##suffix, on_push_set##suffix);                                              \
-    REPLACE(CmdPushDescriptorSetWithTemplate##suffix, on_push_template##suffix);                             \
-    REPLACE(CmdBindDescriptorSets2##suffix, on_bind_sets2##suffix);                                          \
-    REPLACE(CmdPushConstants2##suffix, on_push_constants2##suffix);                                          \
-    REPLACE(CmdPushDescriptorSet2##suffix, on_push_set2##suffix);                                            \
-    REPLACE(CmdPushDescriptorSetWithTemplate2##suffix, on_push_template2##suffix);                           \
+#define HOOKS_WITH(suffix)                                                                             \
+  static void on_push_set##suffix(Ptr handle, U32 point, U64 layout, U32 set, U32 count, Ptr writes) { \
+    PushDescriptorSetInfo info = {                                                                     \
+        0, NULL, stages_at(point), layout, set, count, (WriteDescriptorSet*)writes};                   \
+    NOTE(CmdPushDescriptorSet##suffix, push_set, &info, point, layout, set, count, writes);            \
+  }                                                                                                    \
+  static void on_push_template##suffix(Ptr handle, U64 update, U64 layout, U32 set, Ptr data) {        \
+    PushDescriptorSetWithTemplateInfo info = {0, NULL, update, layout, set, data};                     \
+    NOTE(CmdPushDescriptorSetWithTemplate##suffix, push_template, &info, update, layout, set, data);   \
+  }                                                                                                    \
+  static void on_bind_sets2##suffix(Ptr handle, BindDescriptorSetsInfo* info) {                        \
+    NOTE(CmdBindDescriptorSets2##suffix, bind_sets, info, info);                                       \
+  }                                                                                                    \
+  static void on_push_constants2##suffix(Ptr handle, PushConstantsInfo* info) {                        \
+    NOTE(CmdPushConstants2##suffix, push_constants, info, info);                                       \
+  }                                                                                                    \
+  static void on_push_set2##suffix(Ptr handle, PushDescriptorSetInfo* info) {                          \
+    NOTE(CmdPushDescriptorSet2##suffix, push_set, info, info);                                         \
+  }                                                                                                    \
+  static void on_push_template2##suffix(Ptr handle, PushDescriptorSetWithTemplateInfo* info) {         \
+    NOTE(CmdPushDescriptorSetWithTemplate2##suffix, push_template, info, info);                        \
+  }                                                                                                    \
+  static void hook_with##suffix(Capture* capture) {                                                    \
+    REPLACE(CmdPushDescriptorSet##suffix, on_push_set##suffix);                                        \
+    REPLACE(CmdPushDescriptorSetWithTemplate##suffix, on_push_template##suffix);                       \
+    REPLACE(CmdBindDescriptorSets2##suffix, on_bind_sets2##suffix);                                    \
+    REPLACE(CmdPushConstants2##suffix, on_push_constants2##suffix);                                    \
+    REPLACE(CmdPushDescriptorSet2##suffix, on_push_set2##suffix);                                      \
+    REPLACE(CmdPushDescriptorSetWithTemplate2##suffix, on_push_template2##suffix);                     \
   }
 HOOKS_WITH()
 HOOKS_WITH(KHR)

@@ -61,7 +61,8 @@ static void copy_on(Capture* capture, const Commands* from, Commands* to, const 
     first = first ? first : copy;
     BufferCopy region = {site->block.offset + BLOCK_ALIGNMENT, copy->block.offset + BLOCK_ALIGNMENT,
                          site->block.size - BLOCK_ALIGNMENT};
-    if (region.size) BELOW(capture, CmdCopyBuffer)(to->handle, site->block.buffer, copy->block.buffer, 1, &region);
+    if (region.size)
+      BELOW(capture, CmdCopyBuffer)(to->handle, site->block.buffer, copy->block.buffer, 1, &region);
   }
   if (first) mark_done(capture, to->handle, first);
 }
@@ -70,12 +71,14 @@ Commands* sequel_of(Capture* capture, Commands* commands, U32 first_execution) {
   CommandPoolCreateInfo pool = {STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL, 0, commands->pool->family};
   CommandBufferAllocateInfo one = {STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, NULL, 0, 0, 1};
   CommandBufferBeginInfo begin = {STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL, 0, NULL};
-  if (BELOW(capture, CreateCommandPool)(capture->handle, &pool, NULL, &one.commandPool) != SUCCESS) return NULL;
+  if (BELOW(capture, CreateCommandPool)(capture->handle, &pool, NULL, &one.commandPool) != SUCCESS)
+    return NULL;
   Commands* sequel = NEW(Commands, 0);
   sequel->own_pool = one.commandPool;
   sequel->next = commands->sequels;
   commands->sequels = sequel;
-  if (BELOW(capture, AllocateCommandBuffers)(capture->handle, &one, (Ptr)&sequel->handle) != SUCCESS) return NULL;
+  if (BELOW(capture, AllocateCommandBuffers)(capture->handle, &one, (Ptr)&sequel->handle) != SUCCESS)
+    return NULL;
   *(Ptr*)sequel->handle = *(Ptr*)commands->handle;  // As the loader would, for the layers below.
   if (BELOW(capture, BeginCommandBuffer)(sequel->handle, &begin) != SUCCESS) return NULL;
   copy_on(capture, commands, sequel, &first_execution);
@@ -164,7 +167,9 @@ static Capture* restart(Ptr handle, U32 usage) {
   return capture;
 }
 
-static Result reset_buffer(Ptr handle, U32 flags) { return BELOW(restart(handle, 0), ResetCommandBuffer)(handle, flags); }
+static Result reset_buffer(Ptr handle, U32 flags) {
+  return BELOW(restart(handle, 0), ResetCommandBuffer)(handle, flags);
+}
 
 static Result begin_buffer(Ptr handle, CommandBufferBeginInfo* info) {
   return BELOW(restart(handle, info->flags), BeginCommandBuffer)(handle, info);

@@ -153,7 +153,8 @@ bool is_for_compute(Capture* capture, U64 update);
 // binding.c
 void hook_binding(Capture* capture);
 void unbind(Commands* commands);
-U32 bound_descriptors(Capture* capture, const Commands* commands, const Variable* variable, Descriptor* found);
+U32 bound_descriptors(Capture* capture, const Commands* commands, const Variable* variable,
+                      Descriptor* found);
 
 // reflection.c, programs.c
 U32 find_variables(const U32* code, U32 words, Variable** found);

@@ -19,7 +19,8 @@ static U32 access_of(const Shader* shader, U32 index) {
   const Variable* variables = shader->variables;
   U32 access = 0;
   for (U32 i = 0; i < shader->variable_count; i++) {
-    if (variables[i].set != variables[index].set || variables[i].binding != variables[index].binding) continue;
+    if (variables[i].set != variables[index].set || variables[i].binding != variables[index].binding)
+      continue;
     if (i < index) return 0;
     access |= variables[i].access;
   }
@@ -31,7 +32,8 @@ static U32 gather(Capture* capture, const Commands* commands, const Shader* shad
   U32 count = 0;
   for (U32 i = 0; shader && i < shader->variable_count; i++) {
     U32 access = access_of(shader, i), first = count;
-    if (access) count += bound_descriptors(capture, commands, &shader->variables[i], found ? found + count : NULL);
+    if (access)
+      count += bound_descriptors(capture, commands, &shader->variables[i], found ? found + count : NULL);
     for (U32 k = first; found && k < count; k++) {
       Resource* resource = &found[k].resource;
       resource->set = shader->variables[i].set;
@@ -139,7 +141,9 @@ static void dispatch_indirect(Ptr handle, U64 buffer, U64 offset) {
 
 static void by_address(Ptr handle, Ptr info) { AROUND(CmdDispatchIndirect2KHR, NULL, 0, 0, info); }
 static void by_tile(Ptr handle, Ptr info) { AROUND(CmdDispatchTileQCOM, NULL, 0, 0, info); }
-static void rays_by_address(Ptr handle, U64 address) { AROUND(CmdTraceRaysIndirect2KHR, NULL, 0, 0, address); }
+static void rays_by_address(Ptr handle, U64 address) {
+  AROUND(CmdTraceRaysIndirect2KHR, NULL, 0, 0, address);
+}
 
 static void rays_indirect(Ptr handle, Ptr a, Ptr b, Ptr c, Ptr d, U64 address) {
   AROUND(CmdTraceRaysIndirectKHR, NULL, 0, 0, a, b, c, d, address);

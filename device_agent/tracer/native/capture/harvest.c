@@ -39,7 +39,8 @@ static void store(const Site* site) {
 static void sweep(const Block* block) {
   for (end = &awaited; *end;) {
     Site* site = *end;
-    if (block ? site->block.bytes == block->bytes : __atomic_load_n(done_word(&site->block), __ATOMIC_ACQUIRE)) {
+    if (block ? site->block.bytes == block->bytes
+              : __atomic_load_n(done_word(&site->block), __ATOMIC_ACQUIRE)) {
       if (!block) store(site);
       *end = site->next;
       free(site);

@@ -15,7 +15,8 @@ const Binding* binding_of(const SetLayout* layout, U32 number) {
   return (const Binding*)bsearch(&key, layout->bindings, layout->count, sizeof key, by_number);
 }
 
-static Result create_set_layout(Ptr device, const DescriptorSetLayoutCreateInfo* info, Ptr allocator, U64* made) {
+static Result create_set_layout(Ptr device, const DescriptorSetLayoutCreateInfo* info, Ptr allocator,
+                                U64* made) {
   Result result = BELOW(capture_of(device), CreateDescriptorSetLayout)(device, (Ptr)info, allocator, made);
   if (result != SUCCESS) return result;
   const DescriptorSetLayoutBindingFlagsCreateInfo* flags =
@@ -46,7 +47,8 @@ static const SetLayout* known_layout(Capture* capture, U64 handle) {
   return known ? *known : NULL;
 }
 
-static Result create_pipeline_layout(Ptr device, const PipelineLayoutCreateInfo* info, Ptr allocator, U64* made) {
+static Result create_pipeline_layout(Ptr device, const PipelineLayoutCreateInfo* info, Ptr allocator,
+                                     U64* made) {
   Result result = BELOW(capture_of(device), CreatePipelineLayout)(device, (Ptr)info, allocator, made);
   if (result != SUCCESS) return result;
   Capture* capture = enter(device);
@@ -59,7 +61,8 @@ static Result create_pipeline_layout(Ptr device, const PipelineLayoutCreateInfo*
 }
 
 const SetLayout* set_layout_of(Capture* capture, U64 pipeline_layout, U32 set) {
-  const PipelineLayout* layout = (const PipelineLayout*)recall(capture, KNOWN_PIPELINE_LAYOUT, pipeline_layout);
+  const PipelineLayout* layout =
+      (const PipelineLayout*)recall(capture, KNOWN_PIPELINE_LAYOUT, pipeline_layout);
   return layout && set < MOST_SETS ? layout->sets[set] : NULL;
 }
 
@@ -96,7 +99,8 @@ static Result allocate_sets(Ptr device, const DescriptorSetAllocateInfo* info, U
   for (U32 i = 0; i < info->descriptorSetCount; i++) {
     const SetLayout* layout = known_layout(capture, info->pSetLayouts[i]);
     if (!layout) continue;
-    U32 count = descriptor_count(layout, counts && counts->descriptorSetCount ? counts->pDescriptorCounts[i] : 0);
+    U32 count =
+        descriptor_count(layout, counts && counts->descriptorSetCount ? counts->pDescriptorCounts[i] : 0);
     laid_out(remember(capture, KNOWN_SET, made[i], set_bytes(count)), layout, count);
   }
   leave();

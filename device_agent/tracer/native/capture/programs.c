@@ -21,20 +21,23 @@ U32 module_entry(Shader* shader) {
   U32 sizes[2] = {shader->size, shader->variable_count};
   size_t pages_size = page_count(shader->size) * sizeof(U32);
   U32* pages = (U32*)allocated(pages_size);
-  Piece pieces[] = {
-      {sizes, sizeof sizes}, {shader->variables, shader->variable_count * sizeof(Variable)}, {pages, pages_size}};
+  Piece pieces[] = {{sizes, sizeof sizes},
+                    {shader->variables, shader->variable_count * sizeof(Variable)},
+                    {pages, pages_size}};
   if (store_pages(shader->code, shader->size, pages)) shader->entry = append(TAG_MODULE, pieces, 3);
   free(pages);
   return shader->entry;
 }
 
-static void remember_program(Capture* capture, Known kind, U64 handle, Shader* shader, const void* constants) {
+static void remember_program(Capture* capture, Known kind, U64 handle, Shader* shader,
+                             const void* constants) {
   const SpecializationInfo* info = (const SpecializationInfo*)constants;
   Program* program = (Program*)remember(capture, kind, handle, sizeof(Program));
   program->shader = shader;
   for (U32 i = 0; info && i < info->mapEntryCount; i++) {
     const SpecializationMapEntry* entry = &info->pMapEntries[i];
-    program->specialization += (U32)hash_of(~(U64)entry->constantID << 32, info->pData + entry->offset, entry->size);
+    program->specialization +=
+        (U32)hash_of(~(U64)entry->constantID << 32, info->pData + entry->offset, entry->size);
   }
 }
 
@@ -49,21 +52,25 @@ static Result create_module(Ptr device, const ShaderModuleCreateInfo* info, Ptr 
 
 static Result create_pipelines(Ptr device, U64 cache, U32 count, const ComputePipelineCreateInfo* infos,
                                Ptr allocator, U64* made) {
-  Result result = BELOW(capture_of(device), CreateComputePipelines)(device, cache, count, infos, allocator, made);
+  Result result =
+      BELOW(capture_of(device), CreateComputePipelines)(device, cache, count, infos, allocator, made);
   Capture* capture = enter(device);
   for (U32 i = 0; result >= SUCCESS && i < count; i++) {
     const PipelineShaderStageCreateInfo* stage = &infos[i].stage;
     const Program* module = (const Program*)recall(capture, KNOWN_MODULE, stage->module);
     const ShaderModuleCreateInfo* inlined =
         (const ShaderModuleCreateInfo*)in_chain(stage->pNext, STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
-    Shader* shader = module ? module->shader : inlined ? new_shader(capture, inlined->pCode, inlined->codeSize) : NULL;
+    Shader* shader = module    ? module->shader
+                     : inlined ? new_shader(capture, inlined->pCode, inlined->codeSize)
+                               : NULL;
     remember_program(capture, KNOWN_PIPELINE, made[i], shader, stage->unread[STAGE_SPECIALIZATION]);
   }
   leave();
   return result;
 }
 
-static Result create_shaders(Ptr device, U32 count, const ShaderCreateInfoEXT* infos, Ptr allocator, U64* made) {
+static Result create_shaders(Ptr device, U32 count, const ShaderCreateInfoEXT* infos, Ptr allocator,
+                             U64* made) {
   Result result = BELOW(capture_of(device), CreateShadersEXT)(device, count, infos, allocator, made);
   Capture* capture = enter(device);
   for (U32 i = 0; result >= SUCCESS && i < count; i++) {

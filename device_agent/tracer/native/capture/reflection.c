@@ -55,8 +55,8 @@ static void follow(const Ids* ids, U32 opcode, const U32* word, U32 count) {
   bool loads = opcode == OP_LOAD || opcode == OP_MATRIX_LOAD || opcode == OP_MATRIX_LOAD_TENSOR ||
                is_between(opcode, OP_SAMPLED_IMAGE + 1, OP_IMAGE_READ);
   // These leave the content alone, and most have literals that could be taken for ids.
-  bool is_idle = opcode == OP_LINE || opcode == OP_ARRAY_LENGTH || opcode == OP_FUNCTION || opcode == OP_VARIABLE ||
-                 is_between(opcode, OP_VECTOR_SHUFFLE, OP_COMPOSITE_INSERT) ||
+  bool is_idle = opcode == OP_LINE || opcode == OP_ARRAY_LENGTH || opcode == OP_FUNCTION ||
+                 opcode == OP_VARIABLE || is_between(opcode, OP_VECTOR_SHUFFLE, OP_COMPOSITE_INSERT) ||
                  is_between(opcode, OP_IMAGE + 1, OP_IMAGE_QUERY_SAMPLES) ||
                  is_between(opcode, OP_LOOP_MERGE, OP_SWITCH);
   if (count > 3 && (derives || (opcode == OP_LOAD && at(ids, word[1])->is_image_type))) {

@@ -12,8 +12,8 @@ typedef struct {
 
 // Of the formats that device_agent/capture/formats.py knows. Else 0.
 static U32 texel_bytes(U32 format) {
-  static const unsigned char spans[][3] = {{9, 15, 1},   {16, 22, 2},    {37, 57, 4},   {70, 76, 2},
-                                           {77, 83, 4},  {91, 97, 8},    {98, 100, 4},  {101, 103, 8},
+  static const unsigned char spans[][3] = {{9, 15, 1},    {16, 22, 2},   {37, 57, 4},  {70, 76, 2},
+                                           {77, 83, 4},   {91, 97, 8},   {98, 100, 4}, {101, 103, 8},
                                            {110, 112, 8}, {107, 109, 16}};
   for (size_t i = 0; i < sizeof spans / sizeof *spans; i++) {
     if (spans[i][0] <= format && format <= spans[i][1]) return spans[i][2];
@@ -50,8 +50,8 @@ static Result create_buffer(Ptr device, const BufferCreateInfo* info, Ptr alloca
 
 static Result create_image(Ptr device, const ImageCreateInfo* info, Ptr allocator, U64* made) {
   ImageCreateInfo wider = *info;
-  bool is_copyable = info->usage & (IMAGE_USAGE_SAMPLED_BIT | IMAGE_USAGE_STORAGE_BIT) && info->samples == 1 &&
-                     info->tiling <= IMAGE_TILING_LINEAR && texel_bytes(info->format);
+  bool is_copyable = info->usage & (IMAGE_USAGE_SAMPLED_BIT | IMAGE_USAGE_STORAGE_BIT) &&
+                     info->samples == 1 && info->tiling <= IMAGE_TILING_LINEAR && texel_bytes(info->format);
   if (is_copyable) wider.usage |= IMAGE_USAGE_TRANSFER_SRC_BIT;
   Result result = BELOW(capture_of(device), CreateImage)(device, &wider, allocator, made);
   if (result != SUCCESS) return result;
@@ -113,7 +113,8 @@ static void measure(Descriptor* view, const ImageViewCreateInfo* info, const Ima
   view->layers = LEAST(range->layerCount, image->arrayLayers - range->baseArrayLayer);
   resource->extent[2] *= view->layers;
   resource->offset = (U64)range->baseMipLevel << 32 | range->baseArrayLayer;
-  resource->size = (U64)texel_bytes(info->format) * resource->extent[0] * resource->extent[1] * resource->extent[2];
+  resource->size =
+      (U64)texel_bytes(info->format) * resource->extent[0] * resource->extent[1] * resource->extent[2];
   bool is_slice = image->imageType == IMAGE_TYPE_3D && info->viewType != IMAGE_VIEW_TYPE_3D;
   if (is_slice || LEAST(range->levelCount, image->mipLevels - range->baseMipLevel) > 1)
     resource->gap = GAP_UNCOPYABLE;

@@ -102,8 +102,16 @@ static void change_layout(const Capture* capture, Ptr commands, const Descriptor
   if (from == to) return;
   U64 start = image->resource.offset;
   ImageSubresourceRange range = {IMAGE_ASPECT_COLOR_BIT, (U32)(start >> 32), 1, (U32)start, image->layers};
-  ImageMemoryBarrier change = {STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER, NULL, ACCESS_MEMORY_WRITE_BIT, ANY_ACCESS,
-                               from, to, UINT32_MAX, UINT32_MAX, image->handle, range};
+  ImageMemoryBarrier change = {STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+                               NULL,
+                               ACCESS_MEMORY_WRITE_BIT,
+                               ANY_ACCESS,
+                               from,
+                               to,
+                               UINT32_MAX,
+                               UINT32_MAX,
+                               image->handle,
+                               range};
   BELOW(capture, CmdPipelineBarrier)(commands, ALL, ALL, 0, 0, NULL, 0, NULL, 1, &change);
 }
 
@@ -115,11 +123,14 @@ void copy_out(const Capture* capture, Ptr commands, const Descriptor* from, cons
     return;
   }
   BufferImageCopy region = {
-      to->offset + place, 0, 0,
+      to->offset + place,
+      0,
+      0,
       {IMAGE_ASPECT_COLOR_BIT, (U32)(resource->offset >> 32), (U32)resource->offset, from->layers},
       {0, 0, 0},
       {resource->extent[0], resource->extent[1], resource->extent[2] / from->layers}};
-  U32 layout = from->layout == IMAGE_LAYOUT_GENERAL ? IMAGE_LAYOUT_GENERAL : IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL;
+  U32 layout =
+      from->layout == IMAGE_LAYOUT_GENERAL ? IMAGE_LAYOUT_GENERAL : IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL;
   change_layout(capture, commands, from, from->layout, layout);
   BELOW(capture, CmdCopyImageToBuffer)(commands, from->handle, layout, to->buffer, 1, &region);
   change_layout(capture, commands, from, layout, from->layout);

@@ -12,18 +12,21 @@ static Descriptor* descriptor_at(const Set* set, U32 number, U32 element) {
   return binding->first + element < set->count ? &set->descriptors[binding->first + element] : NULL;
 }
 
-static void write_entry(Capture* capture, Set* set, const DescriptorUpdateTemplateEntry* entry, const void* data) {
+static void write_entry(Capture* capture, Set* set, const DescriptorUpdateTemplateEntry* entry,
+                        const void* data) {
   U32 type = entry->descriptorType;
   if (type == DESCRIPTOR_TYPE_SAMPLER || type > DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC) return;
   for (U32 i = 0; i < entry->descriptorCount; i++) {
     Descriptor* descriptor = descriptor_at(set, entry->dstBinding, entry->dstArrayElement + i);
-    if (descriptor) *descriptor = described(capture, type, (const char*)data + entry->offset + i * entry->stride);
+    if (descriptor)
+      *descriptor = described(capture, type, (const char*)data + entry->offset + i * entry->stride);
   }
 }
 
 void write_set(Capture* capture, Set* set, const WriteDescriptorSet* write) {
   DescriptorUpdateTemplateEntry entry = {
-      write->dstBinding, write->dstArrayElement, write->descriptorCount, write->descriptorType, 0, sizeof(U64)};
+      write->dstBinding, write->dstArrayElement, write->descriptorCount, write->descriptorType, 0,
+      sizeof(U64)};
   const void* data = write->pTexelBufferView;
   if (is_image(write->descriptorType)) {
     data = write->pImageInfo;
@@ -78,17 +81,17 @@ void write_by_template(Capture* capture, Set* set, U64 update, const void* data)
   }
 }
 
-#define TEMPLATE_HOOKS(suffix)                                                                              \
-  static Result create_template##suffix(Ptr device, Ptr info, Ptr allocator, U64* made) {                   \
-    Result result =                                                                                         \
-        BELOW(capture_of(device), CreateDescriptorUpdateTemplate##suffix)(device, info, allocator, made);   \
-    return remember_template(device, (const DescriptorUpdateTemplateCreateInfo*)info, made, result);        \
-  }                                                                                                         \
-  static void update_by_template##suffix(Ptr device, U64 set, U64 update, Ptr data) {                       \
-    Capture* capture = enter(device);                                                                       \
-    write_by_template(capture, set_of(capture, set), update, data);                                         \
-    leave();                                                                                                \
-    BELOW(capture, UpdateDescriptorSetWithTemplate##suffix)(device, set, update, data);                     \
+#define TEMPLATE_HOOKS(suffix)                                                                            \
+  static Result create_template##suffix(Ptr device, Ptr info, Ptr allocator, U64* made) {                 \
+    Result result =                                                                                       \
+        BELOW(capture_of(device), CreateDescriptorUpdateTemplate##suffix)(device, info, allocator, made); \
+    return remember_template(device, (const DescriptorUpdateTemplateCreateInfo*)info, made, result);      \
+  }                                                                                                       \
+  static void update_by_template##suffix(Ptr device, U64 set, U64 update, Ptr data) {                     \
+    Capture* capture = enter(device);                                                                     \
+    write_by_template(capture, set_of(capture, set), update, data);                                       \
+    leave();                                                                                              \
+    BELOW(capture, UpdateDescriptorSetWithTemplate##suffix)(device, set, update, data);                   \
   }
 TEMPLATE_HOOKS()
 TEMPLATE_HOOKS(KHR)
