@@ -22,6 +22,7 @@ NAMES = (
     "long_history",
     "spirv",
     "tracing",
+    "capture",
     "divergence",
     "affected",
     "speed_alarms",

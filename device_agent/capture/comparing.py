@@ -2,15 +2,28 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from device_agent.capture import narrowing
-from device_agent.capture.inputs import with_inputs
+from device_agent.capture.inputs import input_elements, with_inputs
 from device_agent.capture.matching import matched
 from device_agent.capture.pairs import Pair
 from device_agent.capture.recording import Dispatch, Recording
+from device_agent.capture.saving import files_of
 from jobs.blobs import BlobStore
-from jobs.vulkan.capture import MOST_PASSES, Capture, Comparison, Deviation, Difference, Focus, Parting
+from jobs.vulkan.capture import (
+    MOST_PASSES,
+    RANGE_BYTES,
+    Capture,
+    Comparison,
+    Deviation,
+    Difference,
+    Findings,
+    Focus,
+    Parting,
+)
+
+_GROWTH = 8
+"""Of an output that turned out longer than what was kept of it."""
 
 
 def compare(
@@ -19,96 +32,126 @@ def compare(
     """With its gaps."""
     ours, theirs = suspect.dispatches, reference.dispatches
     places = matched(*([each.shader.sha256 for each in side] for side in (ours, theirs)))
-    pairs = [Pair(ours[one], theirs[other], (suspect, reference)) for one, other in places]
-    focus = capture.focus
-    search = _Pass(capture, blobs, pairs, focus.difference, focus.has_inputs)
-    search.partings += filter(None, [_parting(ours, theirs), focus.parting])
-    edges = [edge for span in focus.dispatches for edge in span]
-    for place, pair in enumerate(pairs):
-        if bisect_right(edges, pair.suspect.number) % 2:
-            search.take(place)
-    parting = min(search.partings, key=lambda each: each.dispatch, default=None)
+    search = _Pass(
+        capture, blobs, [Pair(ours[one], theirs[other], (suspect, reference)) for one, other in places]
+    )
+    search.part(_parting(ours, theirs))
+    spans = capture.focus.dispatches
+    for place, (index, _) in enumerate(places):
+        nearest = bisect_right(spans, index + 1, key=lambda span: span.start)
+        if nearest and index + 1 < spans[nearest - 1].stop:
+            search.take(place, spans[nearest - 1].length_bytes)
     following = search.following()
-    carried = {"difference": search.difference, "has_inputs": search.has_inputs, "parting": parting}
     comparison = Comparison(
         deviations=tuple(search.deviations),
-        difference=search.difference,
-        parting=parting,
-        next=following and following.model_copy(update=carried),
+        difference=search.findings.difference,
+        parting=search.findings.parting,
+        next=following and following.model_copy(update={"findings": search.findings}),
     )
     return comparison, search.gaps
 
 
-@dataclass
 class _Pass:
-    capture: Capture
-    blobs: BlobStore
-    pairs: Sequence[Pair]
-    difference: Difference | None
-    """The earliest of all passes so far."""
-    has_inputs: bool
-    """Another pass would tell no more about its inputs."""
-    has_progressed: bool = False
-    left: list[Pair] = field(default_factory=list)
-    """Those for which a side had no room."""
-    deviations: list[Deviation] = field(default_factory=list)
-    partings: list[Parting] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=list)
+    def __init__(self, capture: Capture, blobs: BlobStore, pairs: Sequence[Pair]) -> None:
+        self._focus, self._tolerance, self._blobs, self._pairs = (
+            capture.focus,
+            capture.tolerance,
+            blobs,
+            pairs,
+        )
+        self.findings: Findings = capture.focus.findings
+        self.deviations: list[Deviation] = []
+        self.gaps: list[str] = []
+        self._left: list[tuple[Pair, int]] = []
+        """Those that need another pass, with how much of their outputs at least."""
+        self._has_progressed = False
+        halves = (
+            pair.suspect for pair in pairs if (blocks := pair.suspect.shader.blocks) and blocks.has_halves
+        )
+        self._first_half = next((each.number for each in halves), None)
 
-    def take(self, place: int) -> None:
-        pair = self.pairs[place]
+    def part(self, parting: Parting | None) -> None:
+        if parting and not (self.findings.parting and self.findings.parting.dispatch <= parting.dispatch):
+            self._note(parting=parting)
+
+    def take(self, place: int, least_bytes: int) -> None:
+        pair = self._pairs[place]
         number, shader = pair.suspect.number, pair.suspect.shader
         if not pair.has_content:
             if shader.blocks and not any(side.is_unfinished for side in pair.sides):
-                self.left.append(pair)
+                self._left.append((pair, least_bytes))
             return
-        self.has_progressed = True
-        outputs = pair.outputs(self.capture.tolerance)
-        self.gaps += outputs.gaps
-        self.partings += filter(None, [outputs.parting])
-        known = self.difference
+        self._has_progressed = True
+        outputs = pair.outputs(self._tolerance, inherits_rounding=self._inherits_rounding(number))
+        self.part(outputs.parting)
+        if outputs.error and not 0 < self.findings.first_inexact < number:
+            self._note(first_inexact=number)
+        known = self.findings.difference
         if known and known.dispatch == number and not outputs.difference:
-            self.has_inputs = True
+            self._note(has_inputs=True)
             self.gaps.insert(
                 0, f"Dispatch {number:,} differed in one pass, and not when it was captured again."
             )
         elif outputs.is_whole or outputs.difference:
             self.deviations.append(Deviation(dispatch=number, shader=shader.name, error=outputs.error))
+        elif 0 < outputs.short_bytes < RANGE_BYTES and least_bytes <= outputs.short_bytes:
+            self._left.append((pair, min(_GROWTH * outputs.short_bytes, RANGE_BYTES)))
+            return
+        self.gaps += outputs.gaps
         if outputs.difference and not (known and known.dispatch < number):
             self._adopt(outputs.difference, place)
 
-    def _adopt(self, difference: Difference, place: int) -> None:
-        pair = self.pairs[place]
-        self.has_inputs = self.capture.focus.wants_inputs
-        if self.has_inputs:
-            difference, sentences = with_inputs(difference, pair, self.pairs[:place], self.capture.tolerance)
-            self.gaps[:0] = sentences
-        files = {name: self.blobs.put([content]) for name, content in pair.files()}
-        self.blobs.publish(files.values())
-        self.difference = difference.model_copy(update={"files": files})
-
     def following(self) -> Focus | None:
-        focus, found = self.capture.focus, self.difference
-        left = [pair for pair in self.left if not found or pair.suspect.number < found.dispatch]
-        is_last = focus.number >= MOST_PASSES or (focus.number > 1 and not self.has_progressed)
-        needs_last_pass = found and not self.has_inputs and focus.number == MOST_PASSES - 1
-        if left and not (is_last or needs_last_pass):
-            return narrowing.on_the_rest(focus, left)
+        focus, found = self._focus, self.findings.difference
+        left = [each for each in self._left if not found or each[0].suspect.number < found.dispatch]
+        lacks_inputs = found is not None and not self.findings.has_inputs
+        if left and focus.number + lacks_inputs < MOST_PASSES and (self._has_progressed or focus.number == 1):
+            least = {pair.suspect.number: length for pair, length in left}
+            return narrowing.on_the_rest(focus, [pair for pair, _ in left], least, self._pairs)
         if left:
             self.gaps.insert(
                 0,
-                f"From dispatch {left[0].suspect.number:,} on, {len(left):,} did not fit the budget of "
+                f"From dispatch {left[0][0].suspect.number:,} on, {len(left):,} did not fit the budget of "
                 f"{MOST_PASSES} passes of {focus.budget_bytes / (1 << 20):g} MiB, or the device's memory.",
             )
-        if not found or self.has_inputs:
+        if not (found and lacks_inputs):
             return None
-        numbers = [pair.suspect.number for pair in self.pairs]
-        was_asked = focus.dispatches == narrowing.spans([found.dispatch]) and focus.wants_inputs
+        numbers = [pair.suspect.number for pair in self._pairs]
+        was_asked = focus.wants_inputs and focus.dispatches[0][:2] == (found.dispatch, found.dispatch + 1)
         if was_asked or focus.number >= MOST_PASSES or found.dispatch not in numbers:
             self.gaps.insert(0, f"Dispatch {found.dispatch:,} could not be captured again, with its inputs.")
             return None
-        place = numbers.index(found.dispatch)
-        return narrowing.on_the_inputs(focus, self.pairs[place], self.pairs[:place])
+        return narrowing.on_the_inputs(
+            focus, numbers.index(found.dispatch), self._pairs, self.findings.kept_bytes
+        )
+
+    def _inherits_rounding(self, number: int) -> bool:
+        has_halves = self._first_half is not None and self._first_half <= number
+        return has_halves and 0 < self.findings.first_inexact < number
+
+    def _note(self, **found: object) -> None:
+        self.findings = self.findings.model_copy(update=found)
+
+    def _adopt(self, difference: Difference, place: int) -> None:
+        pair, earlier = self._pairs[place], self._pairs[:place]
+        if self._focus.wants_inputs:
+            inherits = self._inherits_rounding(difference.dispatch)
+            difference, sentences = with_inputs(
+                difference, pair, earlier, self._tolerance, inherits_rounding=inherits
+            )
+            self.gaps[:0] = sentences
+        files = {
+            name: self._blobs.put([content])
+            for name, content in files_of(pair, input_elements(pair, earlier))
+        }
+        self._blobs.publish(files.values())
+        self._note(
+            difference=difference.model_copy(update={"files": files}),
+            has_inputs=self._focus.wants_inputs,
+            kept_bytes=max(
+                each.kept_bytes for both in pair.resources.values() for each in both if each.is_written
+            ),
+        )
 
 
 def _parting(ours: Sequence[Dispatch], theirs: Sequence[Dispatch]) -> Parting | None:

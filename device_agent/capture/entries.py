@@ -5,11 +5,12 @@ from enum import IntEnum
 from itertools import chain
 from typing import NamedTuple
 
-from jobs.vulkan.capture import Focus, Wanted
+from jobs.vulkan.capture import RANGE_BYTES, Focus, Wanted
 
 PAGE_BYTES = 16 << 10
 LISTING_BYTES = 64 << 20
 PLAN = struct.Struct("<8I")
+SPAN_BYTES = 12
 HEAD = struct.Struct("<2I")
 VARIABLE = struct.Struct("<4I")
 DISPATCH = struct.Struct("<10I")
@@ -107,5 +108,5 @@ def plan(focus: Focus, wanted: Wanted) -> bytes:
     """What the file holds when the test starts."""
     counts = (len(wanted.sites), len(wanted.executions))
     spans = [*chain(*wanted.sites, *wanted.executions)]
-    head = PLAN.pack(0, 0, 0, focus.budget_bytes, focus.range_bytes, focus.wants_inputs, *counts)
+    head = PLAN.pack(0, 0, 0, focus.budget_bytes, RANGE_BYTES, focus.wants_inputs, *counts)
     return head + struct.pack(f"<{len(spans)}I", *spans)

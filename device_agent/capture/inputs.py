@@ -9,7 +9,7 @@ import numpy as np
 from device_agent.capture import gaps
 from device_agent.capture.entries import READS, WRITES, Resource
 from device_agent.capture.pairs import Pair
-from device_agent.capture.values import Bytes, Element, Mask, scan
+from device_agent.capture.values import Bytes, Element, Mask, scan, widened
 from jobs.vulkan.capture import Difference, Tolerance
 
 _MOST_WRITERS = 4
@@ -46,18 +46,39 @@ def agreement(
 
 
 def writers(resource: Resource, earlier: Sequence[Pair]) -> Iterator[tuple[Pair, str]]:
-    """Those that may have written to the suspect's resource, latest first, with their names for it."""
+    """Those that may have written to the suspect's resource, with their names for it.
+
+    The latest come first, but an output that starts before it comes last: few are as long as they are bound.
+    """
     found = (
         (pair, name)
+        for starts_within in (True, False)
         for pair in reversed(earlier)
         for name, (output, _) in pair.resources.items()
-        if output.is_written and output.overlaps(resource)
+        if output.is_written
+        and output.overlaps(resource)
+        and (output.offset >= resource.offset) == starts_within
     )
     return islice(found, _MOST_WRITERS)
 
 
+def input_elements(pair: Pair, earlier: Sequence[Pair]) -> dict[str, Element | None]:
+    """Where a shader has several views of an input, its writer tells which is meant."""
+    elements = {}
+    for name, (resource, _) in pair.resources.items():
+        if resource.is_read:
+            wrote = (writer.element(output, WRITES) for writer, output in writers(resource, earlier))
+            elements[name] = pair.element(name, READS, next(wrote, None))
+    return elements
+
+
 def with_inputs(
-    difference: Difference, pair: Pair, earlier: Sequence[Pair], tolerance: Tolerance
+    difference: Difference,
+    pair: Pair,
+    earlier: Sequence[Pair],
+    tolerance: Tolerance,
+    *,
+    inherits_rounding: bool,
 ) -> tuple[Difference, list[str]]:
     """With sentences on what is left open."""
     ours, theirs = pair.sides
@@ -67,11 +88,10 @@ def with_inputs(
     others = [name for name in names if name not in pair.resources]
     is_whole = bool(ours.shader.blocks and not ours.shader.blocks.uses_addresses)
     sentences = []
-    for name in (name for name in names if name in pair.resources):
-        element = pair.element(name, READS)
+    for name, element in input_elements(pair, earlier).items():
         if gap := gaps.of_content(pair, name, element):
             sentences.append(gap)
-        found = _agreement(pair, name, element, earlier, tolerance) if element else None
+        found = _agreement(pair, name, element, earlier, tolerance, inherits_rounding) if element else None
         is_whole &= not gap and found is not Agreement.UNSURE
         if found is Agreement.DIFFERS:
             others.append(name)
@@ -90,15 +110,26 @@ def with_inputs(
 
 
 def _agreement(
-    pair: Pair, name: str, element: Element, earlier: Sequence[Pair], tolerance: Tolerance
+    pair: Pair,
+    name: str,
+    element: Element,
+    earlier: Sequence[Pair],
+    tolerance: Tolerance,
+    inherits_rounding: bool,
 ) -> Agreement:
-    resource, (got, expected) = pair.resources[name][0], pair.contents(name)
-    written = np.full(len(got), resource.holds_parameters)
+    resource = pair.resources[name][0]
+    written = np.full(pair.kept_bytes(name), resource.holds_parameters)
     for age, (writer, output) in enumerate(writers(resource, earlier)):
         wrote = writer.element(output, WRITES) if writer.has_content else None
         # What is left of an older tensor of another type is noise.
         if wrote and (not age or wrote.scalars == element.scalars):
             shift = writer.resources[output][0].offset - resource.offset
-            part = writer.written(output)[2][max(0, -shift) :][: max(0, len(written) - max(0, shift))]
-            written[max(0, shift) :][: len(part)] |= part
+            _add(written[max(0, shift) :], writer.written(output)[2][max(0, -shift) :])
+    got, expected = pair.contents(name)
+    if inherits_rounding and not resource.holds_parameters:
+        tolerance = widened(tolerance, element, expected, written if written.any() else None)
     return agreement(element, got, expected, tolerance, written)
+
+
+def _add(mask: Mask, more: Mask) -> None:
+    mask[: len(more)] |= more[: len(mask)]

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from io import BytesIO
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from device_agent.capture import gaps
-from device_agent.capture.entries import READS, WRITES, Resource
+from device_agent.capture.entries import WRITES, Resource
 from device_agent.capture.formats import FORMATS
 from device_agent.capture.recording import Dispatch, Recording
-from device_agent.capture.values import Bytes, Element, Mask, changed, scan
+from device_agent.capture.values import Bytes, Element, Mask, scan, widened
 from jobs.vulkan.capture import Difference, Parting, Tolerance
+
+_SLICE_BYTES = 1 << 20
 
 
 class Outputs(NamedTuple):
@@ -25,6 +25,13 @@ class Outputs(NamedTuple):
     is_whole: bool
     """All that the dispatch can have written was compared."""
     parting: Parting | None
+    short_bytes: int
+    """What was kept of an output that may well go on beyond that, or 0."""
+
+
+def quiet_bytes(kept_bytes: int) -> int:
+    """An output that is cut short is taken to have ended if so much before the cut is unchanged."""
+    return max(32 << 10, kept_bytes // 32)
 
 
 @dataclass(frozen=True)
@@ -51,10 +58,10 @@ class Pair:
     def kept_bytes(self, name: str) -> int:
         return min(each.kept_bytes for each in self.resources[name])
 
-    def element(self, name: str, access: int) -> Element | None:
+    def element(self, name: str, access: int, like: Element | None = None) -> Element | None:
         """None if the resource cannot be compared."""
         size = self.kept_bytes(name)
-        return self.suspect.shader.element(self.resources[name][0], size, access) if size else None
+        return self.suspect.shader.element(self.resources[name][0], size, access, like) if size else None
 
     def contents(self, name: str, *, is_after: bool = False) -> Iterator[Bytes]:
         """The suspect's and the reference's, as far as both were kept."""
@@ -63,18 +70,18 @@ class Pair:
 
     def written(self, name: str) -> tuple[Bytes, Bytes, Mask, bool]:
         """Both outputs, what either side changed, and whether one did so beyond the end of the other's."""
-        size, outputs, overruns = self.kept_bytes(name), [], False
-        among = np.zeros(size, np.bool_)
-        for recording, side in zip(self.recordings, self.sides, strict=True):
-            after = recording.content(side, name, is_after=True)
-            own = changed(recording.content(side, name), after)
-            among |= own[:size]
-            overruns |= bool(own[min(each.size for each in self.resources[name]) :].any())
-            outputs.append(after[:size])
-        return outputs[0], outputs[1], among, overruns
+        size, end = self.kept_bytes(name), min(each.size for each in self.resources[name])
+        (got, among), (expected, more) = (
+            _output(recording, side, name) for recording, side in zip(self.recordings, self.sides, strict=True)
+        )
+        overruns = bool(among[end:].any() or more[end:].any())
+        among[:size] |= more[:size]
+        return got[:size], expected[:size], among[:size], overruns
 
-    def outputs(self, tolerance: Tolerance) -> Outputs:
-        worst, difference, found = 0.0, None, []
+    def outputs(self, tolerance: Tolerance, *, inherits_rounding: bool) -> Outputs:
+        blocks = self.suspect.shader.blocks
+        worst, difference, found, short_bytes = 0.0, None, [], 0
+        is_whole = bool(blocks and not blocks.uses_addresses)
         names = dict.fromkeys(
             name for side in self.sides for name, each in side.resources.items() if each.is_written
         )
@@ -83,15 +90,21 @@ class Pair:
             element = self.element(name, WRITES)
             if gap := gaps.of_content(self, name, element):
                 found.append(gap)
-            if element:
-                got, expected, among, overruns = self.written(name)
-                error, off = scan(element, got, expected, tolerance, among)
-                worst, unlike = max(worst, error), unlike + [name] * overruns
-                if error > 1 and not difference:
-                    difference = self._difference(name, element, got, expected, off)
-        blocks = self.suspect.shader.blocks
-        is_whole = bool(blocks and not (blocks.uses_addresses or found or unlike))
-        return Outputs(worst, difference, found, is_whole, self._parting(unlike, is_off=worst > 1))
+            if not element:
+                is_whole = False
+                continue
+            got, expected, among, overruns = self.written(name)
+            if gap and (not among.any() or among[-quiet_bytes(len(among)) :].any()):
+                short_bytes = len(among)
+            allowed = widened(tolerance, element, expected, among) if inherits_rounding else tolerance
+            error, off = scan(element, got, expected, allowed, among)
+            worst, unlike = max(worst, error), unlike + [name] * overruns
+            if error > 1 and not difference:
+                difference = self._difference(name, element, got, expected, off)
+        is_whole &= not (short_bytes or unlike)
+        return Outputs(
+            worst, difference, found, is_whole, self._parting(unlike, is_off=worst > 1), short_bytes
+        )
 
     def _parting(self, unlike: list[str], *, is_off: bool) -> Parting | None:
         """Other group counts are other work only if the results differ, and no constant explains them."""
@@ -144,35 +157,15 @@ class Pair:
         element = shader.block(shader.blocks.push_constants, size)
         return (element, ours, theirs) if element and element.scalars else None
 
-    def files(self) -> Iterator[tuple[str, bytes]]:
-        """The reference's inputs are among them only where they are not the suspect's, bit for bit."""
-        for name, (resource, _) in self.resources.items():
-            stem = "_".join(name.replace("[", " ").replace("]", "").split())
-            if resource.is_read and (element := self.element(name, READS)):
-                yield from _inputs(stem, resource, element, *self.contents(name))
-            if resource.is_written and (element := self.element(name, WRITES)):
-                for side, data in zip(
-                    ("suspect", "reference"), self.contents(name, is_after=True), strict=True
-                ):
-                    yield f"output_{stem}_{side}.npy", _npy(resource, element.array(data))
-        if pushed := self.push_constants():
-            yield from _inputs("push_constants", None, *pushed)
 
-
-def _inputs(
-    stem: str, resource: Resource | None, element: Element, ours: Bytes, theirs: Bytes
-) -> Iterator[tuple[str, bytes]]:
-    yield f"input_{stem}.npy", _npy(resource, element.array(ours))
-    if not np.array_equal(ours, theirs):
-        yield f"input_{stem}_reference.npy", _npy(resource, element.array(theirs))
-
-
-def _npy(resource: Resource | None, array: NDArray[Any]) -> bytes:
-    if resource and resource.is_image:
-        channels = FORMATS[resource.format].channels
-        array = array.reshape(resource.extent[::-1] + (channels,) * (channels > 1))
-    np.save(file := BytesIO(), array)
-    return file.getvalue()
+def _output(recording: Recording, dispatch: Dispatch, name: str) -> tuple[Bytes, Mask]:
+    """With the bytes that the dispatch changed."""
+    before, after = recording.content(dispatch, name), recording.content(dispatch, name, is_after=True)
+    mask = before.view(np.bool_)  # It takes their place, a slice at a time, to spare memory.
+    for start in range(0, len(after), _SLICE_BYTES):
+        part = slice(start, start + _SLICE_BYTES)
+        mask[part] = before[part] != after[part]
+    return after, mask
 
 
 def _shape(resource: Resource) -> object:

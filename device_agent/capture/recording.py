@@ -54,15 +54,20 @@ class Shader:
         except InputError:
             return None
 
-    def element(self, resource: Resource, size: int, access: int) -> Element | None:
-        """Of several variables on one binding, one with floats tells most: the others may be their bits."""
+    def element(
+        self, resource: Resource, size: int, access: int, like: Element | None = None
+    ) -> Element | None:
+        """Of several variables on one binding, one of the types of `like`, or else one with floats."""
         if resource.is_indirect or resource.has_format:
             return _GROUP_COUNT if resource.is_indirect else FORMATS[resource.format].element
         own = [
             each for each in self.variables if (each.set, each.binding) == (resource.set, resource.binding)
         ]
         views = [self.block(each.id, size) for each in own if each.access & access]
-        return max(filter(None, views), key=_has_floats, default=None)
+        wanted = like and like.scalars
+        return max(
+            filter(None, views), key=lambda view: (view.scalars == wanted, _has_floats(view)), default=None
+        )
 
     def block(self, variable: int, size: int) -> Element | None:
         try:
@@ -141,7 +146,9 @@ class Recording:
         raise KeyError(name)
 
     def _entries(self, end: int) -> Iterator[tuple[int, int, int]]:
-        start = entries.PLAN.size + 8 * sum(entries.PLAN.unpack(self._read(0, entries.PLAN.size))[-2:])
+        start = entries.PLAN.size + entries.SPAN_BYTES * sum(
+            entries.PLAN.unpack(self._read(0, entries.PLAN.size))[-2:]
+        )
         while (start := start + entries.HEAD.size) <= end:
             tag, size = self._words(start - entries.HEAD.size, 2)
             if start + size > end or not Tag.PAGE <= tag <= Tag.NO_ROOM:

@@ -12,6 +12,7 @@ from jobs.vulkan.blocks import Layout
 from jobs.vulkan.capture import Tolerance
 
 MOST_ERROR = 1e9
+_HALF_ROUNDING = 1e-3
 _SLICE_VALUES = 1 << 18
 
 Bytes = NDArray[np.uint8]
@@ -104,8 +105,17 @@ def scan(element: Element, got: Bytes, expected: Bytes, tolerance: Tolerance, am
     return Scan(worst, off)
 
 
-def changed(before: Bytes, after: Bytes) -> Mask:
-    return np.not_equal(before, after)
+def widened(tolerance: Tolerance, element: Element, expected: Bytes, among: Mask | None) -> Tolerance:
+    """For a tensor that inherits half precision's rounding, which is no smaller for values near zero."""
+    if tolerance.rtol is not None or [scalar.kind for scalar in element.scalars] != ["f"]:
+        return tolerance
+    values = _as(expected, element.scalars[0])
+    if among is not None:
+        values = values[_as(among, np.dtype(f"u{values.itemsize}")) != 0]
+    sample = np.abs(values[:: 1 + len(values) // _SLICE_VALUES])
+    sample = sample[np.isfinite(sample) & (sample != 0)]
+    typical = float(np.median(sample.astype(np.float64))) if len(sample) else 0
+    return Tolerance(atol=tolerance.atol + _HALF_ROUNDING * typical)
 
 
 def _errors(

@@ -44,6 +44,7 @@ class Blocks:
                 self._variables[operands[1]] = operands[0]
                 if operands[2] == _PUSH_CONSTANT:
                     self.push_constants = operands[1]
+        self.has_halves = [_FLOAT, 16] in self._types.values()
 
     def layout(self, variable: int, size: int) -> Layout:
         """A record type for a range of `size` bytes. Its last array's last element may reach beyond them."""

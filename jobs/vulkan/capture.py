@@ -4,7 +4,7 @@ A search takes passes. In each, the test runs on the reference side, which keeps
 suspect side, whose agent compares its own with that and says what the next pass is to look at.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -17,16 +17,24 @@ BUDGET_BYTES = 256 << 20
 RANGE_BYTES = 64 << 20
 """The most that is kept of one resource."""
 
-Spans = tuple[tuple[int, int], ...]
-"""Starts and stops, in order."""
-_ALL: Spans = ((0, (1 << 32) - 1),)
+
+class Span(NamedTuple):
+    """Dispatches from `start` up to `stop`, and how much of each of their outputs is asked for."""
+
+    start: int
+    stop: int
+    length_bytes: int
+
+
+_ALL = Span(0, (1 << 32) - 1, RANGE_BYTES)
 
 
 class Tolerance(Record):
     """Values agree if they are within `atol + rtol * abs(reference)`. Integers must be equal."""
 
     rtol: float | None = Field(default=None, ge=0, allow_inf_nan=False)
-    """None is 1e-3, or 1e-2 for half precision."""
+    """None is 1e-3, or 1e-2 for half precision. Once the sides of a test that uses half precision have
+    rounded differently, None also adds 1e-3 of a tensor's median magnitude to `atol`."""
     atol: float = Field(default=1e-5, ge=0, allow_inf_nan=False)
 
 
@@ -80,10 +88,23 @@ class Parting(Record):
 class Wanted(Record):
     """The dispatches that one side is to capture. Both counts go from 0, over all the test's processes."""
 
-    sites: Spans = _ALL
+    sites: tuple[Span, ...] = (_ALL,)
     """In the order in which they are recorded."""
-    executions: Spans = _ALL
+    executions: tuple[Span, ...] = (_ALL,)
     """In the order in which they are submitted."""
+
+
+class Findings(Record):
+    """Of the passes so far."""
+
+    difference: Difference | None = None
+    has_inputs: bool = False
+    """Another pass would tell no more about its inputs."""
+    kept_bytes: int = 0
+    """Of its longest output."""
+    parting: Parting | None = None
+    first_inexact: int = 0
+    """The first dispatch whose outputs were not equal, if any."""
 
 
 class Focus(Record):
@@ -91,16 +112,12 @@ class Focus(Record):
 
     number: int = 1
     budget_bytes: int = Field(default=BUDGET_BYTES, ge=1 << 16, le=1 << 30)
-    range_bytes: int = Field(default=RANGE_BYTES, gt=0, le=RANGE_BYTES)
     wants_inputs: bool = True
-    dispatches: Spans = _ALL
-    """Those of the suspect that are still to be compared."""
+    dispatches: tuple[Span, ...] = (_ALL._replace(length_bytes=0),)
+    """Those of the suspect that are still to be compared, with the least that is known to be needed."""
     suspect: Wanted = Wanted()
     reference: Wanted = Wanted()
-    difference: Difference | None = None
-    """This and the rest are what earlier passes found."""
-    has_inputs: bool = False
-    parting: Parting | None = None
+    findings: Findings = Findings()
 
     def __hash__(self) -> int:
         """Agents keep a tracer for each `Tracing`, and a difference's files cannot be hashed."""

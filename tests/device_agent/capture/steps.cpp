@@ -1,5 +1,6 @@
 // Each argument is one way to bind and submit step.comp, and a "!" after it plants the fault.
 // Dispatch n reads the value n, and writes over noise that is another in each process.
+#include <sys/resource.h>
 #include <unistd.h>
 #include <vulkan/vulkan.h>
 
@@ -270,6 +271,7 @@ void submit_before_signal(VkCommandBuffer commands) {
 }
 
 // model:COUNT:VALUES:FAULTY is a chain of dispatches over the ranges of one arena, in one command buffer.
+// With ":open" after it, each output is bound to the arena's end, as llama.cpp does.
 void model() {
   int count, values, faulty;
   sscanf(word, "model:%d:%d:%d", &count, &values, &faulty);
@@ -280,6 +282,7 @@ void model() {
   vkCmdFillBuffer(commands, arena, 0, size, 0);
   for (int i = 0; i < count; i++) {
     VkDescriptorBufferInfo ranges[] = {{arena, i * size, size}, {arena, (i + 1) * size, size}};
+    if (strstr(word, ":open")) ranges[1].range = VK_WHOLE_SIZE;
     barrier(commands);
     program.bind(commands, ranges);
     program.prepare(commands, values, i + 1 == faulty ? kTiny : 0);
@@ -325,5 +328,8 @@ int main(int count, char** words) {
   }
   OK(vkDeviceWaitIdle(device));
   vkDestroyCommandPool(device, pool, nullptr);
+  rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  printf("peak_kib: %ld\n", usage.ru_maxrss);
   if (getenv("CLOSE")) vkDestroyDevice(device, nullptr);
 }

@@ -130,20 +130,36 @@ def test_a_model_over_the_budget_is_narrowed_down_in_passes(target):
     assert found.gaps == ["Dispatch 20 differed in one pass, and not when it was captured again."]
 
 
-def test_a_range_over_the_budget_is_listed_and_never_counts_as_compared(target):
+def test_outputs_that_are_bound_to_the_end_of_an_arena_are_kept_as_far_as_they_are_written(target):
+    sound, faulty = (playing(target, f"model:60:4096:{fault}:open") for fault in (0, 40))
+    found = search(sound, faulty, budget_bytes=4 << 20)
+    assert (found.last.difference.dispatch, found.last.difference.inputs_agreed) == (40, True)
+    assert (len(found.passes), [found.errors[number] for number in range(1, 40)]) == (4, [0] * 39)
+    assert found.gaps == ["In model.spv, binding 1 is over the budget, so only its start is compared."]
+
+
+def test_an_output_over_the_budget_is_listed_and_never_counts_as_compared(target):
     side = playing(target, "model:1:65536:0")
     found = search(side, side, budget_bytes=512 << 10)
     assert found.errors == {}
     assert found.gaps == ["In model.spv, binding 1 is over the budget, so only its start is compared."]
 
 
-def test_only_the_tests_own_dispatches_count_over_all_its_processes(make_target, direct, files, misbehaving):
-    target = make_target({**files, "t": misbehaving}, link=direct, facts=HOST)
-
+def test_a_commands_processes_are_counted_through(target):
     def twice(second):
         return Side(target, {"command": ["sh", "-c", f"./steps set; ./steps set {second}"]})
 
     assert search(twice("set"), twice("set!")).errors == {1: 0, 2: 0, 3: error_of_fault(2)}
+
+
+def test_a_frameworks_set_up_is_not_counted(make_target, direct, files, misbehaving):
+    target = make_target({**files, "t": misbehaving}, link=direct, facts=HOST)
+
+    def after_set_up(words):
+        env = {"TESTS": f"A.one=$./steps {words}", "HOOK": "$./steps set! set!"}
+        return Side(target, {"gtest": "t", "env": env}, "A.one")
+
+    assert search(after_set_up("set set"), after_set_up("set set!")).errors == {1: 0, 2: error_of_fault(2)}
 
 
 def test_a_program_that_cannot_be_captured_says_why(target):

@@ -45,8 +45,8 @@ static U32 gather(Capture* capture, const Commands* commands, const Shader* shad
 }
 
 // Places the outputs or the inputs from `start` on, cut short as far as it takes to stay below `end`.
-static U32 place_all(Descriptor* descriptors, U32 count, U32 writes, U32 start, U32 end) {
-  for (U32 limit = plan->range_bytes;; limit /= 2) {
+static U32 place_all(Descriptor* descriptors, U32 count, U32 writes, U32 limit, U32 start, U32 end) {
+  for (;; limit /= 2) {
     U64 place = start;
     for (U32 i = 0; i < count; i++) {
       Resource* resource = &descriptors[i].resource;
@@ -91,11 +91,13 @@ static Opened open_site(Ptr handle, const U32* groups, U64 indirect, U64 offset)
   dispatch->resource_count = count;
   dispatch->push_bytes = LEAST(commands->push_bytes, (U32)PUSH_BYTES);
   memcpy(site->push, commands->push, PUSH_BYTES);
+  U32 length = wanted_length(dispatch->site);
   // The rest of the budget is for the modules, and for a chunk that is partly used.
-  U32 size = place_all(descriptors, count, WRITES, BLOCK_ALIGNMENT, plan->budget_bytes / 8 * 5);
-  if (plan->wants_inputs) size = place_all(descriptors, count, 0, size, plan->budget_bytes / 8 * 7);
+  U32 size = place_all(descriptors, count, WRITES, length, BLOCK_ALIGNMENT, plan->budget_bytes / 8 * 5);
+  if (plan->wants_inputs)
+    size = place_all(descriptors, count, 0, plan->range_bytes, size, plan->budget_bytes / 8 * 7);
   for (U32 i = 0; i < count; i++) resources_of(site)[i] = descriptors[i].resource;
-  if (shader && wants_site(dispatch->site) && has_room(size)) site->block = block_take(capture, size, 0);
+  if (shader && length && has_room(size)) site->block = block_take(capture, size, 0);
   add_site(commands, site);
   Opened opened = {capture, handle, site, descriptors};
   if (site->block.chunk) {

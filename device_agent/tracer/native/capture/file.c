@@ -34,22 +34,27 @@ bool file_open(void) {
   memcpy(path, named, strlen(named) + 1);
   Plan head;
   if (!reopen() || pread(file, &head, sizeof head, 0) != sizeof head) return false;
-  size_t size = sizeof head + 2 * sizeof(U32) * (head.site_spans + head.execution_spans);
+  size_t size = sizeof head + sizeof(Span) * (head.site_spans + head.execution_spans);
   void* mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (mapped != MAP_FAILED) plan = (Plan*)mapped;
   return plan != NULL;
 }
 
-static bool is_within(size_t first_span, size_t count, U32 number) {
-  const U32* spans = (const U32*)(plan + 1) + 2 * first_span;
-  for (size_t i = 0; i < count && spans[2 * i] <= number; i++) {
-    if (number < spans[2 * i + 1]) return true;
-  }
-  return false;
+static int place_in(const void* number, const void* span) {
+  return (*(const U32*)number >= ((const Span*)span)->stop) -
+         (*(const U32*)number < ((const Span*)span)->start);
 }
 
-bool wants_site(U32 site) { return is_within(0, plan->site_spans, site); }
-bool wants_execution(U32 execution) { return is_within(plan->site_spans, plan->execution_spans, execution); }
+static U32 length_at(U32 first_span, U32 count, U32 number) {
+  const Span* span =
+      (const Span*)bsearch(&number, (Span*)(plan + 1) + first_span, count, sizeof(Span), place_in);
+  return span ? span->length_bytes : 0;
+}
+
+U32 wanted_length(U32 site) { return length_at(0, plan->site_spans, site); }
+bool wants_execution(U32 execution) {
+  return length_at(plan->site_spans, plan->execution_spans, execution) != 0;
+}
 
 bool has_room(U32 size) {
   return !is_closed && (U64)__atomic_load_n(&plan->page_bytes, __ATOMIC_RELAXED) + size <= plan->budget_bytes;

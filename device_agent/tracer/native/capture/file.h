@@ -10,13 +10,18 @@
 
 enum { PAGE_BYTES = 16 << 10, PUSH_BYTES = 256, LISTING_BYTES = 64 << 20 };
 
-// The file starts with this. Then come the wanted sites and the wanted executions, as starts and stops.
+typedef struct {
+  U32 start, stop;
+  U32 length_bytes;  // The most that is kept of one output.
+} Span;
+
+// The file starts with this. Then come the spans of the wanted sites and of the wanted executions, in order.
 typedef struct {
   U32 sites;  // The first three are counters.
   U32 executions;
   U32 page_bytes;
   U32 budget_bytes;
-  U32 range_bytes;  // The most that is kept of one resource.
+  U32 range_bytes;  // The most that is kept of one input.
   U32 wants_inputs;
   U32 site_spans;
   U32 execution_spans;
@@ -68,7 +73,7 @@ typedef struct {
 // file.c: call these with the lock.
 extern Plan* plan;
 bool file_open(void);
-bool wants_site(U32 site);
+U32 wanted_length(U32 site);  // 0 unless it is wanted.
 bool wants_execution(U32 execution);
 bool has_room(U32 size);
 U32 append(Tag tag, const Piece* pieces, int count);  // The offset of the first piece, or 0.
