@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jobs.vulkan.capture import RANGE_BYTES, Focus, Wanted
 
 PAGE_BYTES = 16 << 10
+PUSH_BYTES = 256
 LISTING_BYTES = 64 << 20
 PLAN = struct.Struct("<8I")
 SPAN_BYTES = 12

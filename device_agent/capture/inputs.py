@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from device_agent.capture import gaps
-from device_agent.capture.entries import READS, WRITES, Resource
+from device_agent.capture.entries import PUSH_BYTES, READS, WRITES, Resource
 from device_agent.capture.pairs import Pair
 from device_agent.capture.values import Bytes, Element, Mask, scan, widened
 from jobs.vulkan.capture import Difference, Tolerance
@@ -103,6 +103,8 @@ def with_inputs(
             )
     if (pushed := pair.push_constants()) and scan(*pushed, tolerance, None).error > 1:
         others.append("push constants")
+    if len(ours.push_constants) == PUSH_BYTES:
+        sentences.append(f"Push constants beyond the first {PUSH_BYTES} bytes are not captured.")
     if ours.specialization != theirs.specialization:
         others.append("specialization constants")
     agreed = False if others else is_whole or None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-_MOST_ALIGNED = 2000
+_MOST_ALIGNED = 800
 """Aligning takes quadratic time or more, so it goes a stretch at a time."""
 
 

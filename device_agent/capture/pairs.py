@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +47,7 @@ class Pair:
     def has_content(self) -> bool:
         return all(side.content is not None for side in self.sides)
 
-    @cached_property
+    @property
     def resources(self) -> dict[str, tuple[Resource, Resource]]:
         """Those that both sides have, in the same shape."""
         ours, theirs = self.suspect.resources, self.reference.resources
@@ -72,7 +71,8 @@ class Pair:
         """Both outputs, what either side changed, and whether one did so beyond the end of the other's."""
         size, end = self.kept_bytes(name), min(each.size for each in self.resources[name])
         (got, among), (expected, more) = (
-            _output(recording, side, name) for recording, side in zip(self.recordings, self.sides, strict=True)
+            _output(recording, side, name)
+            for recording, side in zip(self.recordings, self.sides, strict=True)
         )
         overruns = bool(among[end:].any() or more[end:].any())
         among[:size] |= more[:size]

@@ -5,7 +5,7 @@ import os
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -96,8 +96,13 @@ class Dispatch(NamedTuple):
 
     @property
     def resources(self) -> dict[str, Resource]:
-        found = map(Resource._make, entries.RESOURCE.iter_unpack(self.packed_resources))
-        return {each.name: each for each in found}
+        return _unpacked(self.packed_resources)
+
+
+@lru_cache(maxsize=64)
+def _unpacked(resources: bytes) -> dict[str, Resource]:
+    """Unpacked, those of a long test would take far more memory than its content."""
+    return {each.name: each for each in map(Resource._make, entries.RESOURCE.iter_unpack(resources))}
 
 
 class Recording:

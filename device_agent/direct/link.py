@@ -46,7 +46,10 @@ class DirectLink:
         streams: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         with tethered(["/bin/sh", "-c", script], cwd="/", env=self._variables, bufsize=0, **streams) as shell:
             assert shell.stdin and shell.stdout and shell.stderr
-            threading.Thread(target=_feed, args=(shell.stdin, stdin), name="stdin", daemon=True).start()
+            if stdin:
+                threading.Thread(target=_feed, args=(shell.stdin, stdin), name="stdin", daemon=True).start()
+            else:  # A thread could still be writing when a quick script's pipes are closed.
+                shell.stdin.close()
             sinks: dict[int, Sink] = {
                 shell.stdout.fileno(): stdout.extend,
                 shell.stderr.fileno(): stderr.extend,

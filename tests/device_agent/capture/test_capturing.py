@@ -5,9 +5,12 @@ from io import BytesIO
 import numpy as np
 import pytest
 
+from device_agent.tracer import tracer
+from device_agent.tracer.building import build_capturing_with
 from device_agent.virtual.direct import direct_devices
 from jobs.vulkan.capture import Capture
 from tests.device_agent.capture.search import STEPS, Side, playing, search, shaders
+from tests.device_agent.tracer import stage
 from tests.device_agent.tracer.ndk import make_ndk
 from tests.device_agent.tracer.stage import HOST
 from tests.device_agent.tracer.test_android import PHONE
@@ -152,14 +155,35 @@ def test_a_commands_processes_are_counted_through(target):
     assert search(twice("set"), twice("set!")).errors == {1: 0, 2: 0, 3: error_of_fault(2)}
 
 
-def test_a_frameworks_set_up_is_not_counted(make_target, direct, files, misbehaving):
-    target = make_target({**files, "t": misbehaving}, link=direct, facts=HOST)
+def test_a_frameworks_set_up_is_not_counted(make_target, direct, compile_cpp, misbehaving):
+    scenes = compile_cpp(stage.SCENES, "-shared", "-fPIC", "-lvulkan", "-pthread")
+    target = make_target({"scenes.so": scenes, "t": misbehaving, **stage.shaders()}, link=direct, facts=HOST)
 
-    def after_set_up(words):
-        env = {"TESTS": f"A.one=$./steps {words}", "HOOK": "$./steps set! set!"}
+    def after_set_up(last):
+        scene = f"@dispatch:a draw dispatch:{last} submit"
+        env = {"TESTS": f"A.one={scene}", "GLOBAL_SET_UP": f"@dispatch:{last} submit"}
         return Side(target, {"gtest": "t", "env": env}, "A.one")
 
-    assert search(after_set_up("set set"), after_set_up("set set!")).errors == {1: 0, 2: error_of_fault(2)}
+    found = search(after_set_up("b"), after_set_up("c"))
+    assert found.last.parting.model_dump() == {"dispatch": 2, "suspect": "c.spv", "reference": "b.spv"}
+    assert (found.errors, found.gaps) == ({1: 0}, ["Draws are not captured; the test made 1."])
+
+
+def test_the_native_code_is_sound_under_sanitizers(
+    make_target, direct, files, compile_cpp, tmp_path, monkeypatch
+):
+    flags, folder = stage.SANITIZERS["address"], tmp_path / "sanitized"
+    folder.mkdir()
+    build_capturing_with("g++", folder, "-O0", "-Wall", "-Wextra", "-Werror", *flags)
+    monkeypatch.setattr(
+        tracer, "with_capturing", lambda kit, _: kit.model_copy(update={"layers": (str(folder),)})
+    )
+    target = make_target(files | {"steps": compile_cpp(STEPS, "-lvulkan", flags[0])}, link=direct, facts=HOST)
+    ways, env = ONCE + TWICE, {"ASAN_OPTIONS": "detect_leaks=0", "CLOSE": "1"}
+    found = search(
+        *(playing(target, f"{words} image", env=env) for words in (" ".join(ways), with_faults(ways)))
+    )
+    assert (found.outcomes, found.errors) == ({"passed"}, errors_of(ways) | {15: 0})
 
 
 def test_a_program_that_cannot_be_captured_says_why(target):

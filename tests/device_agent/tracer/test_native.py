@@ -30,7 +30,9 @@ def test_its_declarations_are_those_of_vulkans_headers(tmp_path):
     headers = "#include <vulkan/vulkan.h>\n#include <vulkan/vk_layer.h>\n"
     real = subprocess.check_output(["g++", "-E", "-xc++", "-"], input=headers, text=True)
     real = set(re.findall(r"\w+", real))
-    own = (SOURCES / "vulkan.h").read_text()
+    own, listed = (
+        "".join(each.read_text() for each in SOURCES.rglob(name)) for name in ("vulkan.h", "calls.h")
+    )
     checks = [
         f"own::{name} == int(VK_{name})"
         for name in re.findall(r"(\w+) = -?\w+,", own)
@@ -45,16 +47,16 @@ def test_its_declarations_are_those_of_vulkans_headers(tmp_path):
     for body, name, *twin in (each for each in structs if f"Vk{each[1]}" in real):
         ours = f"own::{twin[0] if twin else name}"
         checks += [f"sizeof({ours}) == sizeof(Vk{name})"] if name != "LayerInstanceCreateInfo" else []
-        for member in re.findall(r"\b(?!unread)(\w+)(?:\[\d+\])?;", body):
+        for member in re.findall(r"\b(?!unread|CHAINED)(\w+)(?:\[\d+\])?;", body):
             checks.append(f"offsetof({ours}, {member}) == offsetof(Vk{name}, {member})")
-    calls = re.findall(r"^CALL\((\w+), (\w+), (.*)\)", (SOURCES / "calls.h").read_text(), re.M)
+    calls = re.findall(r"^CALL\((\w+), (\w+), (.*)\)", listed, re.M)
     assert {f"vk{name}" for _, name, _ in calls} <= registry().keys()
     for kind, name, parameters in (each for each in calls if f"PFN_vk{each[1]}" in real):
         result = "Result" if kind in ("OWN", "USE", "WAIT") else "void"
         checks.append(f"shape(({result} (*)({parameters})) 0) == shape(PFN_vk{name}())")
     assert len(checks) > 250
     source = f"""{headers}
-        namespace own {{\n#include "{SOURCES}/vulkan.h"\n}}
+        namespace own {{\n#include "{SOURCES}/capture/vulkan.h"\n}}
         #include <type_traits>
         using namespace own;
         template <typename T> constexpr long kind() {{
