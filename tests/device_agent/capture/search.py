@@ -18,8 +18,18 @@ STEPS = Path(__file__).with_name("steps.cpp")
 @cache
 def shaders():
     source = STEPS.with_name("step.comp")
-    names = ("step", "image", "texels", "array", "model")
-    return {f"{name}.spv": tool("glslc", f"-D{name.upper()}", "-o", "-", source) for name in names}
+    names = ("step", "image", "texels", "array", "model", "address")
+    return {
+        f"{name}.spv": tool(
+            "glslc",
+            f"-D{name.upper()}",
+            "--target-env=vulkan1.2" if name == "address" else "-g",
+            "-o",
+            "-",
+            source,
+        )
+        for name in names
+    }
 
 
 @dataclass

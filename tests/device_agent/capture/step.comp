@@ -1,6 +1,10 @@
 // y = x / 2 + 1, but for the last 8 values, which stay as they were. An x[0] above 0, however little,
 // stands for a driver's fault: it adds x to y at index 17.
 #version 450
+#ifdef ADDRESS
+#extension GL_EXT_buffer_reference_uvec2 : require
+layout(buffer_reference) buffer Far { float value; };
+#endif
 layout(local_size_x = 64) in;
 
 #if defined(IMAGE)
@@ -31,6 +35,9 @@ layout(push_constant) uniform Constants { int count; float fault; };
 void main() {
   int i = int(gl_GlobalInvocationID.x);
   if (i >= count - 8) return;
+#ifdef ADDRESS
+  if (fault > 0) Far(uvec2(count, 0)).value = 1;
+#endif
 #ifdef MODEL
   STORE(i, X(i) * 0.99 + float(i % 8191) + (i == 17 && fault > 0 ? 1000 : 0));
 #else

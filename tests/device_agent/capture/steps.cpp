@@ -44,7 +44,7 @@ void open_device() {
   VkDeviceQueueCreateInfo queues{VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, 0, 1, &priority};
   INFO(PhysicalDeviceVulkan13Features, newest, PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
   INFO(PhysicalDeviceVulkan12Features, features, PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
-  features.timelineSemaphore = newest.synchronization2 = true;
+  features.timelineSemaphore = features.bufferDeviceAddress = newest.synchronization2 = true;
   features.pNext = &newest;
   const char* push = "VK_KHR_push_descriptor";
   VkDeviceCreateInfo wanted{VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, &features, 0, 1, &queues, 0, nullptr, 0, &push};
@@ -231,8 +231,8 @@ VkCommandBuffer step(VkCommandBuffer commands, VkBuffer arena) {
   auto x = is("dynamic") ? VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, y = x;
   if (is("image")) x = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, y = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
   if (is("texels")) x = VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, y = VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER;
-  Program program(is("image") ? "image.spv" : is("texels") ? "texels.spv" : is("array") ? "array.spv" : "step.spv",
-                  x, y);
+  const char* file = is("image") ? "image.spv" : is("texels") ? "texels.spv" : is("array") ? "array.spv" : "step.spv";
+  Program program(is("address") ? "address.spv" : file, x, y);
   VkDescriptorBufferInfo ranges[] = {{arena, kBytes, kBytes}, {arena, 2 * kBytes, VK_WHOLE_SIZE}};
   VkDescriptorImageInfo images[2];
   VkBufferView views[2];

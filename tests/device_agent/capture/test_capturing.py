@@ -148,6 +148,12 @@ def test_an_output_over_the_budget_is_listed_and_never_counts_as_compared(target
     assert found.gaps == ["In model.spv, binding 1 is over the budget, so only its start is compared."]
 
 
+def test_a_shader_with_addresses_is_listed_and_counts_only_if_it_differs(target):
+    found = search(playing(target, "address address"), playing(target, "address address!"))
+    assert (found.errors, found.last.difference.inputs_agreed) == ({2: error_of_fault(2)}, None)
+    assert "What address.spv reaches by buffer device addresses is not captured." in found.gaps
+
+
 def test_a_commands_processes_are_counted_through(target):
     def twice(second):
         return Side(target, {"command": ["sh", "-c", f"./steps set; ./steps set {second}"]})
