@@ -131,6 +131,10 @@ class _LeasedDevice:
             self._report_span("list" if work.tests is None else "test", started)
 
     def _target(self, suite: str, payload: Payload) -> Target:
+        if self._deployed and self._deployed[0] != suite and self._deployed[1] == payload:
+            target = self._deployed[2]  # It has a tracer in place, and its folder need only be tidied.
+            self._deploy(payload)
+            self._deployed = (suite, payload, target)
         if self._deployed is None or self._deployed[:2] != (suite, payload):
             deployed = self._deploy(payload)
             target = Target(

@@ -36,6 +36,8 @@ class Intake:
         self._batches: dict[int | None, Batch] = {}
         self._arrivals: dict[Group, list[Arrival]] = defaultdict(list)
         self._spans: list[dict[str, Any]] = []
+        self._last_slots: dict[int, str] = {}
+        """By lease: that of the batch which it has just done."""
         self.is_news = False
         """There may be something for the reconciler to do."""
 
@@ -125,6 +127,7 @@ class Intake:
     def _settle(self, claim: Claim) -> None:
         if (batch := self._batches.pop(claim.lease.id, None)) is None:
             return
+        self._last_slots[claim.lease.id] = batch.queue.group.plan.payload.slot
         if not leases.is_complete(batch):
             self._record_attempts()
             self.is_news = True
@@ -148,8 +151,8 @@ class Intake:
     def _work(self, lease: Lease) -> Work | None:
         if lease.build:
             return lease.build.work if lease.build.state is BuildState.RUNNING else None
-        batch = self._batches.get(lease.id)
-        return queues.work(self._db, batch, _candidate(self._db, lease)) if batch else None
+        batch, last_slot = self._batches.get(lease.id), self._last_slots.get(lease.id)
+        return queues.work(self._db, batch, _candidate(self._db, lease), last_slot) if batch else None
 
     def _reply(self, claim: Claim, work: Work | None) -> LeaseReply:
         """An idle holder that gets no work has come to the end of its lease."""

@@ -1,8 +1,10 @@
 """The batches that wait for a device: putting them in, and handing them out."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import insert, select
+from sqlalchemy import bindparam, insert, select
+from sqlalchemy.orm import contains_eager
 
 from jobs.outcomes import Outcome
 from jobs.spec.job import DeviceSuite
@@ -20,6 +22,19 @@ from orchestrator.store.schema.work import Batch, Queue
 _FIRST_RANK = -1e10
 _LISTING_RANK = -1e9
 _RERUNS_PER_BATCH = 10
+_LOOK_AHEAD = 8
+_PAGE_GROWTH = 8
+_WAITING = (
+    select(Batch)
+    .join(Batch.queue)
+    .join(Queue.group)
+    .options(contains_eager(Batch.queue).contains_eager(Queue.group))
+    .where(Batch.run_id == bindparam("run_id"), Batch.lease_id.is_(None), ~Queue.held)
+    .where(Group.pin.is_(None) | Group.pin.in_(bindparam("names")))
+    .order_by(Batch.breadth, Batch.rank, Batch.id)
+    .offset(bindparam("seen"))
+    .limit(bindparam("page"))
+)
 
 
 def members(group: Group, devices: Sequence[Candidate]) -> list[Candidate]:
@@ -78,31 +93,31 @@ def enqueue(
 
 def take(db: Transaction, run_id: int, devices: Sequence[Candidate]) -> dict[int, Batch]:
     """The run's next batch for each device that can get one, by device id. The caller sets `lease_id`."""
-    is_for_them = Group.pin.is_(None) | Group.pin.in_([device.name for device in devices])
-    open_queues = select(Queue).join(Group).where(Queue.run_id == run_id, ~Queue.held, is_for_them)
-    choices: dict[int, list[int]] = {device.id: [] for device in devices}
-    for queue in db.scalars(open_queues):
-        for device in takers(queue, devices):
-            choices[device.id].append(queue.id)
-    alike: dict[tuple[int, ...], list[int]] = {}
-    for device_id, queue_ids in choices.items():
-        if queue_ids:
-            alike.setdefault(tuple(queue_ids), []).append(device_id)
+    waiting, names = list(devices), [device.name for device in devices]
     taken: dict[int, Batch] = {}
-    # Devices with the fewest queues to choose from go first.
-    for choice in sorted(alike, key=len):
-        batches = db.scalars(
-            select(Batch)
-            .where(Batch.run_id == run_id, Batch.lease_id.is_(None), Batch.queue_id.in_(choice))
-            .where(Batch.id.not_in([batch.id for batch in taken.values()]))
-            .order_by(Batch.breadth, Batch.rank)
-            .limit(len(alike[choice]))
-        )
-        taken.update(zip(alike[choice], batches.all(), strict=False))
+    # With a few batches to spare, a device that has a choice leaves the others what they can run.
+    seen, page = 0, len(devices) + min(len(devices) - 1, _LOOK_AHEAD)
+    while waiting:
+        asked = {"run_id": run_id, "names": names, "seen": seen, "page": page}
+        batches = db.scalars(_WAITING, asked).all()
+        able = {queue: takers(queue, waiting) for queue in {batch.queue for batch in batches}}
+        choices = Counter(device.id for of_queue in able.values() for device in of_queue)
+        turns = {
+            queue: iter(sorted(of_queue, key=lambda device: choices[device.id]))
+            for queue, of_queue in able.items()
+        }
+        for batch in batches:
+            if device := next((each for each in turns[batch.queue] if each.id not in taken), None):
+                taken[device.id] = batch
+        if len(batches) < page:
+            break
+        waiting = [device for device in waiting if device.id not in taken]
+        seen, page = seen + page, page * _PAGE_GROWTH
     return taken
 
 
-def work(db: Transaction, batch: Batch, device: Candidate) -> SuiteWork:
+def work(db: Transaction, batch: Batch, device: Candidate, last_slot: str | None) -> SuiteWork:
+    """`last_slot` is that of the batch which the device has just done."""
     group = batch.queue.group
     suite = group.spec
     return SuiteWork(
@@ -116,7 +131,7 @@ def work(db: Transaction, batch: Batch, device: Candidate) -> SuiteWork:
         verbose=group.run.submission.verbose,
         fail_fast=group.run.submission.fail_fast,
         payload=group.plan.payload,
-        companions=_companions(group.run, device),
+        companions=() if last_slot == group.plan.payload.slot else _companions(group.run, device),
         tests=batch.tests,
         repeat=batch.repeat,
         reruns=max(0, min(group.reruns_left, _RERUNS_PER_BATCH)),
@@ -128,13 +143,12 @@ def _companions(run: Run, device: Candidate) -> tuple[Payload, ...]:
     """Which device gets which suite is chance. With these in place, the next run has nothing to push."""
     if len(run.submission.job.suites) == 1:
         return ()
-    by_slot: dict[str, Payload] = {}
+    paths: dict[tuple[str, str], set[str]] = {}
     for group in run.groups:
         if group.plan.is_small and members(group, [device]):
             payload = group.plan.payload
-            paths = dict.fromkeys(by_slot.get(payload.slot, payload).paths + payload.paths)
-            by_slot[payload.slot] = payload.model_copy(update={"paths": tuple(paths)})
-    return tuple(by_slot.values())
+            paths.setdefault((payload.slot, payload.bundle), set()).update(payload.paths)
+    return tuple(Payload(slot=slot, bundle=bundle, paths=tuple(sorted(each))) for (slot, bundle), each in paths.items())
 
 
 def awaits_reference(group: Group) -> bool:
