@@ -18,6 +18,8 @@ from orchestrator.store.schema.runs import AT_ONCE, Run
 from orchestrator.store.schema.work import Batch, Lease, Queue, Worker
 
 _LOOK_AGAIN_S = 1
+_GROUPS_A_SECOND = 200
+"""A look reads every group, so a run with more of them is looked at less often."""
 _MOST_WAITS_NAMED = 3
 _CLAIMED_WITHIN_S = 5
 _LEAST_CLAIM_PATIENCE_S = 90
@@ -29,7 +31,7 @@ _LOCAL_PATIENCE_S = 20
 def advance(db: Transaction, run: Run, devices: Sequence[Candidate]) -> Inquiry | None:
     """Once its own work is done, the run ends, unless it has an inquiry: that is given, to be answered."""
     require_readable(run.submission, *(each.work for each in run.builds), *(each.plan for each in run.groups))
-    run.due_at = db.now + _LOOK_AGAIN_S
+    run.due_at = db.now + max(_LOOK_AGAIN_S, len(run.groups) / _GROUPS_A_SECOND)
     if waits := builds.supervise(db, run):
         waits = roster.outdated_builders(db) + waits
     if run.snapshot and run.unplanned:
@@ -73,9 +75,8 @@ def _tend_groups(db: Transaction, run: Run, devices: Sequence[Candidate]) -> lis
     is_running = has_batches.where(Batch.lease_id == Lease.id, Lease.run_id == run.id)
     unfinished = db.execute(select(Queue, is_running).where(Queue.run_id == run.id, has_batches)).all()
     busy_groups = {queue.group_id for queue, _ in unfinished}
-    for group in run.groups:
-        if not group.closed and group.id not in busy_groups:
-            closing.close_group(db, group)
+    if done := [group for group in run.groups if not group.closed and group.id not in busy_groups]:
+        closing.close_groups(db, done)
     is_served = any(running for _, running in unfinished)
     waits = []
     for queue, running in unfinished:

@@ -1,6 +1,6 @@
 """The end of a group, and of a run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sqlalchemy import delete, func, select
 
@@ -19,14 +19,20 @@ from orchestrator.verdicts import overall
 from orchestrator.verdicts.judging import UNEXPECTED_PASS, fails_only_by_its_cases
 
 
-def close_group(db: Transaction, group: Group) -> None:
-    """Every batch of it is done."""
-    group.closed = True
-    db.execute(delete(Queue).filter_by(group_id=group.id))
-    if group.listed is None:
-        return
-    of_group = select(func.count()).select_from(Result).filter_by(group_id=group.id, case_of=None)
-    if (recorded := db.scalar(of_group)) != group.listed:
+def close_groups(db: Transaction, groups: Sequence[Group]) -> None:
+    """Every batch of them is done."""
+    ids = [group.id for group in groups]
+    db.execute(delete(Queue).where(Queue.group_id.in_(ids)))
+    tests = select(Result.group_id, func.count()).where(Result.group_id.in_(ids), Result.case_of.is_(None))
+    recorded = dict(db.execute(tests.group_by(Result.group_id)).all())
+    for group in groups:
+        group.closed = True
+        if group.listed is not None:
+            _check(db, group, recorded.get(group.id, 0))
+
+
+def _check(db: Transaction, group: Group, recorded: int) -> None:
+    if recorded != group.listed:
         note_on(db, group, Blame.FARM, f"{group.listed} tests were listed, but {recorded} have a result")
     if group.spec.reports_cases:
         _excuse_commands(db, group)

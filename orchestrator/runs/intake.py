@@ -19,6 +19,7 @@ from orchestrator.runs.enrolment import Admission
 from orchestrator.runs.problems import note_on
 from orchestrator.runs.recording import Arrival, record
 from orchestrator.scheduling.eligibility import Candidate
+from orchestrator.store import roster
 from orchestrator.store.bulk import insert_all
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import AT_ONCE, Group, Span
@@ -94,7 +95,8 @@ class Intake:
             case events.Listed() if batch and batch.tests is None and not batch.executed:
                 batch.executed = 1
                 lease.run.due_at, self.is_news = AT_ONCE, True
-                listing.schedule(db, batch.queue.group, event, _candidate(db, lease))
+                members = queues.members(batch.queue.group, roster.candidates(db))
+                listing.schedule(db, batch.queue.group, event, members or [_candidate(db, lease)])
             case events.Trouble(blame="suite") if batch:
                 note_on(db, batch.queue.group, Blame.SUITE, event.message, event.log)
                 if batch.tests is None:  # A listing that the suite itself spoils is not tried again.

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from jobs.errors import InputError
 from jobs.outcomes import Outcome
 from jobs.spec.job import CommandSuite, Expectation
-from jobs.spec.patterns import matches
+from jobs.spec.patterns import matches, passes_filter
 from jobs.vulkan.demands import doubt
 from jobs.wire.events import Listed
 from orchestrator.messages.results import Judgement
@@ -16,9 +16,9 @@ from orchestrator.runs import queues
 from orchestrator.runs.affected import affected_tests
 from orchestrator.runs.modules import modules_at
 from orchestrator.runs.problems import note_on
+from orchestrator.runs.programs import commands_of
 from orchestrator.runs.recording import record_unattempted
 from orchestrator.scheduling.eligibility import Candidate, Requirement, one_of_each_kind
-from orchestrator.store import roster
 from orchestrator.store.database import Transaction
 from orchestrator.store.results import durations, storable
 from orchestrator.store.schema.runs import Group, Result
@@ -31,7 +31,19 @@ _Asks = tuple[tuple[str, ...], tuple[str, ...], tuple[Expectation, ...]]
 """A test's shaders, its features, and the entries that skip it."""
 
 
-def schedule(db: Transaction, group: Group, listed: Listed, lister: Candidate) -> None:
+def begin(db: Transaction, group: Group, devices: Sequence[Candidate]) -> None:
+    """The job itself names a command's tests. A run that only lists is to reach a device even so."""
+    suite = group.spec
+    if isinstance(suite, CommandSuite) and not group.run.submission.list_only:
+        names = commands_of(group.suite, suite, group.plan.programs)
+        tests = tuple(name for name in names if passes_filter(name, suite.filter))
+        schedule(db, group, Listed(tests=tests), queues.members(group, devices) or devices)
+    else:
+        queues.ask_for_listing(db, group, devices)
+
+
+def schedule(db: Transaction, group: Group, listed: Listed, devices: Sequence[Candidate]) -> None:
+    """`devices` are the group's."""
     tests = _picked(group, list(dict.fromkeys(listed.tests)), listed.fixtures)
     if group.run.submission.list_only:
         group.plan = group.plan.model_copy(update={"listing": tuple(map(storable, tests))})
@@ -48,7 +60,6 @@ def schedule(db: Transaction, group: Group, listed: Listed, lister: Candidate) -
     group.plan = group.plan.model_copy(update={"catalog": listed.catalog})
     for notice in listed.notices:
         note_on(db, group, Blame.NOTICE, notice)
-    devices = queues.members(group, roster.candidates(db)) or [lister]
     history = durations(db, group, tests) if len(tests) > 1 else {}
     # The lister has the files, and is the next to ask for work.
     is_for_lister = len(tests) == 1 and not group.plan.is_small

@@ -11,7 +11,7 @@ from jobs.vulkan.spirv import Needs
 from orchestrator.messages.inquiries import Bisection, Divergence, Proof
 from orchestrator.messages.runs import Blame, BuildState
 from orchestrator.messages.submission import Pick
-from orchestrator.runs import builds, payloads, queues
+from orchestrator.runs import builds, listing, payloads
 from orchestrator.runs.modules import needs_of_groups
 from orchestrator.runs.precedents import with_precedents
 from orchestrator.runs.problems import note
@@ -87,8 +87,10 @@ def _plan_suite(db: Transaction, run: Run, name: str, devices: Sequence[Candidat
         return False
     if not (run.parent_id or any(pick.tests for pick in picks)):
         _note_gaps(db, run, name, passes, devices)
-    for each in passes:
-        _open_group(db, run, name, each)
+    groups = [_open_group(db, run, name, each) for each in passes]
+    for group, each in zip(groups, passes, strict=True):
+        if not each.plan.left_out:
+            listing.begin(db, group, each.devices)
     return True
 
 
@@ -152,7 +154,7 @@ def _plan_other_builds(db: Transaction, run: Run, devices: Sequence[Candidate]) 
             builds.skip(db, build, f"no device that its suites can use is {recipe.platform or 'attached'}")
 
 
-def _open_group(db: Transaction, run: Run, suite: str, each: Pass) -> None:
+def _open_group(db: Transaction, run: Run, suite: str, each: Pass) -> Group:
     witness = next((device for device in each.devices if device.name == each.pin), each.devices[0])
     group = Group(
         run=run,
@@ -166,8 +168,7 @@ def _open_group(db: Transaction, run: Run, suite: str, each: Pass) -> None:
         counts={},
     )
     db.add(group)
-    if not each.plan.left_out:
-        queues.ask_for_listing(db, group, each.devices)
+    return group
 
 
 def _record_coverage(db: Transaction, run: Run, devices: Sequence[Candidate]) -> None:

@@ -35,7 +35,7 @@ def programs_of(
             common = invocation.model_copy(update={"args": ()})  # They were for ctest.
             return CTestPrograms(listing=CTestQuery.of(suite).listing, invocation=common)
         case CommandSuite():
-            commands = _commands(name, suite, found)
+            commands = commands_of(name, suite, found)
             wanted = commands if tests is None else filter(commands.__contains__, tests)
             return Commands(tests={test: _command(*commands[test], invocation) for test in wanted})
     assert isinstance(suite, PytestSuite)
@@ -53,7 +53,7 @@ def tracing_of(suite: Suite, suites: Iterable[Suite], capture: Capture | None = 
     )
 
 
-def _commands(name: str, suite: CommandSuite, found: Sequence[str]) -> dict[str, tuple[CommandSuite, str]]:
+def commands_of(name: str, suite: CommandSuite, found: Sequence[str]) -> dict[str, tuple[CommandSuite, str]]:
     """By test, its point of the matrix and its program."""
     commands = {}
     for label, point in suite.commands().items():

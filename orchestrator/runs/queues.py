@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import contains_eager
 
 from jobs.outcomes import Outcome
@@ -57,7 +57,6 @@ def distinct_needs(db: Transaction, group: Group, paths: Sequence[str]) -> dict[
 def open_queue(db: Transaction, group: Group, requirement: Requirement, breadth: int, *, held: bool) -> Queue:
     queue = Queue(run_id=group.run.id, group=group, requirement=requirement, breadth=breadth, held=held)
     db.add(queue)
-    db.flush()
     return queue
 
 
@@ -67,7 +66,7 @@ def ask_for_listing(db: Transaction, group: Group, devices: Sequence[Candidate])
     able = common.among(members(group, devices))
     breadth = 1 if group.pin else len(able or devices)
     queue = open_queue(db, group, common if able else Requirement(), breadth, held=False)
-    db.add(Batch(run_id=queue.run_id, queue_id=queue.id, breadth=breadth, rank=_LISTING_RANK, repeat=1))
+    db.add(Batch(run_id=queue.run_id, queue=queue, breadth=breadth, rank=_LISTING_RANK, repeat=1))
 
 
 def enqueue(
@@ -83,12 +82,10 @@ def enqueue(
 ) -> None:
     """`first` puts the batches ahead of even the listings, whatever their length."""
     batches = cut(tests, history, devices=queue.breadth, startup_s=queue.group.startup_s, together=together)
-    common = {"run_id": queue.run_id, "queue_id": queue.id, "breadth": queue.breadth, "losses": losses}
-    rows = []
+    common = {"run_id": queue.run_id, "queue": queue, "breadth": queue.breadth, "losses": losses}
     for each in batches:
         rank = _FIRST_RANK if first else -each.estimate_s * repeat
-        rows.append(common | {"tests": each.tests, "repeat": repeat, "rank": rank})
-    db.execute(insert(Batch), rows)
+        db.add(Batch(**common, tests=each.tests, repeat=repeat, rank=rank))
 
 
 def take(db: Transaction, run_id: int, devices: Sequence[Candidate]) -> dict[int, Batch]:

@@ -89,6 +89,7 @@ def _recorded(arrival: Arrival, log_range: LogRange) -> RecordedAttempt:
 
 
 def record_unattempted(db: Transaction, group: Group, tests: Sequence[str], judgement: Judgement) -> None:
+    db.flush()  # A new group has no id yet.
     keys = _keys(group)
     rows = [keys | _row(storable(test), None, group.device, group.kind_id, judgement) for test in tests]
     insert_all(db, Result, rows)

@@ -18,7 +18,7 @@ from orchestrator.store.schema.runs import Run
 from orchestrator.store.schema.work import Lease
 
 PHONE = Device(name="phone", facts=Facts(platform="linux-x86_64", abis=()), health=Health(state=State.READY))
-JOB = Job.model_validate({"name": "job", "suites": {"it": {"command": ["true"]}}})
+JOB = Job.model_validate({"name": "job", "suites": {"it": {"gtest": "t"}}})
 
 
 class NoBroker:
@@ -27,7 +27,7 @@ class NoBroker:
 
 
 class Steps:
-    def __init__(self, store, job=JOB, files=()):
+    def __init__(self, store, job=JOB, files=(("t", b"#!/bin/sh"),)):
         self.store, self.job, self.files = store, job, dict(files)
         self.sync()
         self.run_id = self.submit()
