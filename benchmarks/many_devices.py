@@ -23,12 +23,18 @@ def measure(scratch: Path) -> Iterator[Figure]:
     ideal_s = sum(program.sleeps_s.values()) / (AGENTS * DEVICES_EACH)
     with postgres_farm(scratch) as farm, simulated(farm.start(), agents=AGENTS, each=DEVICES_EACH) as agents:
         server = psutil.Process(farm["server"].process.pid)
-        server.cpu_percent()
+        before_s = _cpu_s(server)
         report = agents.run(program)
-        cpu_percent, server_mb = server.cpu_percent(), peak_mb(server.pid)
+        cpu_s, server_mb = _cpu_s(server) - before_s, peak_mb(server.pid)
     makespan_s = report.finished_at - report.created_at
     yield Figure("total time over devices", ideal_s, "s")
     yield Figure("submit to result, without history", makespan_s, "s")
-    yield Figure("server's use of one core", cpu_percent, "%")
+    yield Figure("server's CPU time", cpu_s, "s")
+    yield Figure("server's use of one core", 100 * cpu_s / makespan_s, "%")
     yield Figure("server's memory", server_mb, "MB", at_most=LIMIT_MB)
     yield Figure("devices busy", 100 * ideal_s / makespan_s, "%", at_least=95)
+
+
+def _cpu_s(process: psutil.Process) -> float:
+    times = process.cpu_times()
+    return times.user + times.system

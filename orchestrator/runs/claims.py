@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from jobs.wire.sync import LeaseReport, Sync
 from orchestrator.messages.runs import Status
@@ -16,6 +16,9 @@ from orchestrator.store.schema.work import Lease, Worker
 _RENEWALS_PER_LEASE = 8
 _MISSED_HEARTBEATS = 3
 _SLACK_S = 2
+# Making a statement costs more than running it, and every sync needs these.
+_WORKERS = select(Worker).where(Worker.scope == bindparam("scope"), Worker.name.in_(bindparam("names")))
+_LEASES = select(Lease).where(Lease.id.in_(bindparam("ids")))
 
 
 class Claim(NamedTuple):
@@ -36,13 +39,13 @@ class Heard(NamedTuple):
 
 def hear(db: Transaction, syncs: Sequence[Sync], lease_s: float, heartbeat_s: float) -> Heard:
     stale = db.now - lease_s / _RENEWALS_PER_LEASE
-    named = select(Worker).where(Worker.scope == db.store.scope, Worker.name.in_([s.name for s in syncs]))
-    known = {(worker.role, worker.name): worker for worker in db.scalars(named)}
+    named = db.scalars(_WORKERS, {"scope": db.store.scope, "names": [sync.name for sync in syncs]})
+    known = {(worker.role, worker.name): worker for worker in named}
     workers = [known.get((sync.role, sync.name)) or enrolled(db, sync) for sync in syncs]
     silence_s = min(lease_s, _MISSED_HEARTBEATS * heartbeat_s + _SLACK_S)
     admissions = [admit(db, worker, sync, silence_s) for worker, sync in zip(workers, syncs, strict=True)]
     ids = [report.id for sync in syncs for report in sync.leases]
-    live = {lease.id: lease for lease in db.scalars(select(Lease).where(Lease.id.in_(ids)))} if ids else {}
+    live = {lease.id: lease for lease in db.scalars(_LEASES, {"ids": ids})} if ids else {}
     claims, is_news = [], False
     for worker, sync, admission in zip(workers, syncs, admissions, strict=True):
         if admission is not Admission.ADMITTED:
@@ -59,7 +62,9 @@ def hear(db: Transaction, syncs: Sequence[Sync], lease_s: float, heartbeat_s: fl
                 _renew(db, lease, report, stale)
                 claims.append(Claim(lease, report, sync))
     claims = [claim for claim in claims if claim.lease in db]  # Less those that were taken back.
-    for run in {claim.lease.run for claim in claims}:
+    with db.no_autoflush:  # The renewals are written with the rest.
+        runs = {claim.lease.run for claim in claims}
+    for run in runs:
         run.unclaimed_at = None
         if run.status is Status.QUEUED:
             run.status, run.started_at = Status.RUNNING, db.now

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import select
-
 from jobs.devices import State
 from jobs.outcomes import Role
 from jobs.wire import events
@@ -45,8 +43,8 @@ class Intake:
     def answer(self) -> list[SyncReply]:
         db = self._db
         admissions, claims, self.is_news = hear(db, self._syncs, self._lease_s, self._pace.heartbeat_s)
-        batches = select(Batch).where(Batch.lease_id.in_([claim.lease.id for claim in claims]))
-        self._batches = {batch.lease_id: batch for batch in db.scalars(batches)} if claims else {}
+        with_news = [claim.lease.id for claim in claims if claim.report.events or claim.report.idle]
+        self._batches = queues.held_by(db, with_news)
         released = {claim.lease.id for claim in claims if self._take_events(claim)}
         self._record_attempts()
         insert_all(db, Span, self._spans)

@@ -44,12 +44,13 @@ def programs_of(
 
 def tracing_of(suite: Suite, suites: Iterable[Suite], capture: Capture | None = None) -> Tracing:
     """`suites` are all of the job's."""
+    with_shaders = (each for each in suites if each.shaders or each.needs_shaders)
     return Tracing(
         is_on=bool(capture) or suite.asks_for_tracing or suite.trace,
         capture=capture,
         uses_gpu=suite.uses_gpu,
         validation=suite.validation,
-        shaders=tuple(dict.fromkeys(path for each in suites for path in each.shader_paths)),
+        shaders=tuple(dict.fromkeys(path for each in with_shaders for path in each.shader_paths)),
     )
 
 

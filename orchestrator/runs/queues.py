@@ -24,11 +24,15 @@ _LISTING_RANK = -1e9
 _RERUNS_PER_BATCH = 10
 _LOOK_AHEAD = 8
 _PAGE_GROWTH = 8
-_WAITING = (
+_BATCHES = (
     select(Batch)
     .join(Batch.queue)
     .join(Queue.group)
-    .options(contains_eager(Batch.queue).contains_eager(Queue.group))
+    .options(contains_eager(Batch.queue).contains_eager(Queue.group).defer(Group.gpu_totals))
+)
+_HELD = _BATCHES.where(Batch.lease_id.in_(bindparam("ids"))).execution_options(autoflush=False)
+_WAITING = (
+    _BATCHES
     .where(Batch.run_id == bindparam("run_id"), Batch.lease_id.is_(None), ~Queue.held)
     .where(Group.pin.is_(None) | Group.pin.in_(bindparam("names")))
     .order_by(Batch.breadth, Batch.rank, Batch.id)
@@ -86,6 +90,11 @@ def enqueue(
     for each in batches:
         rank = _FIRST_RANK if first else -each.estimate_s * repeat
         db.add(Batch(**common, tests=each.tests, repeat=repeat, rank=rank))
+
+
+def held_by(db: Transaction, lease_ids: Sequence[int]) -> dict[int | None, Batch]:
+    """By lease, as last flushed."""
+    return {batch.lease_id: batch for batch in db.scalars(_HELD, {"ids": lease_ids})} if lease_ids else {}
 
 
 def take(db: Transaction, run_id: int, devices: Sequence[Candidate]) -> dict[int, Batch]:

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import Connection, TextClause, insert, text
+from sqlalchemy import Connection, TextClause, insert, select, text
 from sqlalchemy.exc import OperationalError
 
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.base import Table
+from orchestrator.store.schema.runs import Result
 
 _RESULTS_OF = {
     "sqlite": "results.group_id = :group_id AND results.test IN (SELECT value FROM json_each(:tests))",
@@ -18,12 +19,24 @@ _RESULTS_OF = {
         SELECT (SELECT id FROM results WHERE group_id = :group_id AND test = wanted)
         FROM json_array_elements_text(CAST(:tests AS json)) AS wanted))""",
 }
+_ROWS_OF = {
+    engine: select(Result).where(text(condition)).execution_options(autoflush=False)
+    for engine, condition in _RESULTS_OF.items()
+}
 
 
 def results_of(db: Transaction, group_id: int, tests: Sequence[str]) -> TextClause:
     """The condition for a group's results of these tests. Its cost does not grow with the group."""
-    names = json.dumps([test for test in tests if "\0" not in test], ensure_ascii=False)
-    return text(_RESULTS_OF[db.store.engine.name]).bindparams(group_id=group_id, tests=names)
+    return text(_RESULTS_OF[db.store.engine.name]).bindparams(group_id=group_id, tests=_names(tests))
+
+
+def rows_of(db: Transaction, group_id: int, tests: Sequence[str]) -> Iterable[Result]:
+    """Those results, without a flush: rows are inserted at once, and a changed one is in the session."""
+    return db.scalars(_ROWS_OF[db.store.engine.name], {"group_id": group_id, "tests": _names(tests)})
+
+
+def _names(tests: Sequence[str]) -> str:
+    return json.dumps([test for test in tests if "\0" not in test], ensure_ascii=False)
 
 
 def insert_all(db: Transaction, table: type[Table], rows: Iterable[dict[str, Any]]) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import Text, select, type_coerce
 
 from jobs.outcomes import Outcome
 from orchestrator.messages import results as messages
-from orchestrator.store.bulk import results_of
+from orchestrator.store.bulk import results_of, rows_of
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import Group, Result, Run
 
@@ -86,7 +86,7 @@ def storable(name: str) -> str:
 
 def rows_by_test(db: Transaction, group: Group, tests: list[str]) -> dict[str, Result]:
     """The rows that a group has for these storable names."""
-    return {row.test: row for row in db.scalars(select(Result).where(results_of(db, group.id, tests)))}
+    return {row.test: row for row in rows_of(db, group.id, tests)}
 
 
 def durations(db: Transaction, group: Group, tests: Sequence[str]) -> dict[str, float]:

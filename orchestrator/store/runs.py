@@ -102,7 +102,7 @@ def _listing(run: Run) -> dict[str, tuple[str, ...]]:
     by_suite: dict[str, tuple[str, ...]] = {}
     for group in run.groups if run.submission.list_only else ():
         by_suite[group.suite] = tuple(dict.fromkeys(by_suite.get(group.suite, ()) + group.plan.listing))
-    return {name: by_suite[name] for name in run.submission.suites if name in by_suite}
+    return {name: by_suite[name] for name in run.submission.suites if name in by_suite} if by_suite else {}
 
 
 def _tally(db: Transaction, group: Group, kind_id: int) -> Tally:
