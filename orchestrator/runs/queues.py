@@ -32,8 +32,7 @@ _BATCHES = (
 )
 _HELD = _BATCHES.where(Batch.lease_id.in_(bindparam("ids"))).execution_options(autoflush=False)
 _WAITING = (
-    _BATCHES
-    .where(Batch.run_id == bindparam("run_id"), Batch.lease_id.is_(None), ~Queue.held)
+    _BATCHES.where(Batch.run_id == bindparam("run_id"), Batch.lease_id.is_(None), ~Queue.held)
     .where(Group.pin.is_(None) | Group.pin.in_(bindparam("names")))
     .order_by(Batch.breadth, Batch.rank, Batch.id)
     .offset(bindparam("seen"))
@@ -154,7 +153,9 @@ def _companions(run: Run, device: Candidate) -> tuple[Payload, ...]:
         if group.plan.is_small and members(group, [device]):
             payload = group.plan.payload
             paths.setdefault((payload.slot, payload.bundle), set()).update(payload.paths)
-    return tuple(Payload(slot=slot, bundle=bundle, paths=tuple(sorted(each))) for (slot, bundle), each in paths.items())
+    return tuple(
+        Payload(slot=slot, bundle=bundle, paths=tuple(sorted(each))) for (slot, bundle), each in paths.items()
+    )
 
 
 def awaits_reference(group: Group) -> bool:

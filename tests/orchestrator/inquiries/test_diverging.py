@@ -5,7 +5,7 @@ import shlex
 import pytest
 from sqlalchemy import select
 
-from jobs.bundle import Bundle
+from jobs.bundle import Bundle, File
 from jobs.devices import Device, Health, State
 from jobs.sources import Snapshot
 from jobs.spec.job import Job
@@ -91,10 +91,11 @@ def play(tmp_path):
 
         with scoped_store(tmp_path) as store:
             tell(store)
+            program = File(sha256=store.blobs.put([b"#"]), size=1)
             with store.write() as db:
                 submission = Submission(
-                    job=Job.model_validate({"name": "job", "suites": {"it": {"command": ["true"], **suite}}}),
-                    source=Snapshot(bundle=store.blobs.put_bundle(Bundle())),
+                    job=Job.model_validate({"name": "job", "suites": {"it": {"gtest": "t", **suite}}}),
+                    source=Snapshot(bundle=store.blobs.put_bundle(Bundle(files={"t": program}))),
                     picks=[Pick(suite="it", tests=[test])],
                     device=device,
                     inquiry=inquiry,

@@ -207,8 +207,11 @@ def test_min_tests_counts_what_was_left_out_and_no_more(project):
 
 
 def test_a_command_runs_for_its_required_case_and_a_case_that_it_drops_is_lost(project):
-    commands = [ran("a", A), ran("b", B), ran("c", B)]
-    cases = [case("a", "kept"), case("b", "needed"), case("c", "spared")]
-    project.base([case("a", "dropped"), *cases, *commands], job(**CASES, require="b/needed"))
-    assert project.change(NEW_A, [*cases, *commands]) == ["a", "a/kept", "b", "b/needed"]
-    assert ([each.test for each in project.report.answer.lost], project.report.errors) == (["a/dropped"], ())
+    a, b, c = (f"it[n={n}]" for n in "abc")
+    commands = [ran(a, A), ran(b, B), ran(c, B)]
+    cases = [case(a, "kept"), case(b, "needed"), case(c, "spared")]
+    keys = CASES | {"args": ["{n}"], "matrix": {"n": [*"abc"]}, "require": f"{b}/needed"}
+    project.base([case(a, "dropped"), *cases, *commands], job(**keys))
+    assert project.change(NEW_A, [*cases, *commands]) == [a, f"{a}/kept", b, f"{b}/needed"]
+    assert [each.test for each in project.report.answer.lost] == [f"{a}/dropped"]
+    assert not project.report.errors
