@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from jobs.bundle import Bundle, File
 from jobs.errors import InputError, TestrackError
 from jobs.files import draft_in, make_durable, opened
 from jobs.notes import Notes
+from jobs.parts import INDEX_START, MOST_UNPARTED, Tree, encoded, encoded_index, stretches
 from jobs.seals import is_sealed, seal
 from jobs.stopping import check_stop
 
@@ -22,6 +23,7 @@ CHUNK_BYTES = 1 << 18
 LARGE_BYTES = 16 << 20
 """From here on, a blob can travel as a change to another."""
 _MODEL_FROM_BYTES = 32 << 20
+_WHOLE = "whole"
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 _BUNDLE_START = b'{"files":{'
 _LISTED = re.compile(rb'"sha256":"([0-9a-f]{64})"')
@@ -82,13 +84,36 @@ class BlobStore:
         digests = list(digests)
         absent = set(self.absent(digests))
         bundles = {digest: listed for digest in digests if (listed := self.listed_in(digest))}
-        absent |= {digest for digest, listed in bundles.items() if self.absent(listed)}
+        for digest, listed in bundles.items():
+            if (self.lacking_parts if self.is_index(digest) else self.absent)(listed):
+                absent.add(digest)
         return [digest for digest in digests if digest in absent]
 
+    def lacking_parts(self, parts: Sequence[str]) -> list[str]:
+        """As `missing`. A part that was once whole is taken to be so, until this store has lost any blob."""
+        lacking, marks = set(self.absent(parts)), self.notes.root / _WHOLE
+        self.notes.open(_WHOLE)
+        for part in set(parts) - lacking:
+            if (marks / part).exists():
+                continue
+            if self.absent(self.listed_in(part)):
+                lacking.add(part)
+            else:
+                with suppress(OSError):
+                    (marks / part).touch()
+        return [part for part in parts if part in lacking]
+
+    def note_loss(self) -> None:
+        """A blob is gone that a bundle may list."""
+        self.notes.forget(_WHOLE)
+
+    def is_index(self, name: str) -> bool:
+        return self._starts_with(name, INDEX_START)
+
     def listed_in(self, name: str) -> list[str]:
-        """The digests of a bundle's files; none for any other blob."""
-        with suppress(FileNotFoundError), opened(f"{self.root}/{name}") as descriptor:
-            if os.read(descriptor, len(_BUNDLE_START)) == _BUNDLE_START:
+        """The digests of a bundle's files, or of an index's parts; none for any other blob."""
+        with suppress(FileNotFoundError):
+            if self._starts_with(name, _BUNDLE_START):
                 return [digest.decode() for digest in _LISTED.findall((self.root / name).read_bytes())]
         return []
 
@@ -99,6 +124,7 @@ class BlobStore:
             if time.time() - path.stat().st_mtime > spare_s:
                 path.unlink()
                 self.notes.forget(name)
+                self.note_loss()
                 return True
         return False
 
@@ -111,9 +137,19 @@ class BlobStore:
         return self.put(chunks_of(path))
 
     def put_bundle(self, bundle: Bundle) -> str:
-        """Store the list of files, in one order so that equal bundles have equal digests."""
-        ordered = {part: dict(sorted(entries.items())) for part, entries in bundle}
-        return self.put([bundle.model_copy(update=ordered).model_dump_json().encode()])
+        if len(bundle.files) <= MOST_UNPARTED:
+            return self.put([encoded(bundle)])
+        names = sorted(bundle.files)
+        parts = {
+            names[some.start]: self.add_part({name: bundle.files[name] for name in names[some]})
+            for some in stretches(names)
+        }
+        self.commit(part.sha256 for part in parts.values())
+        return self.put([encoded_index(parts, bundle)])
+
+    def add_part(self, files: Mapping[str, File]) -> File:
+        content = encoded(Bundle.model_construct(files=files))
+        return File(sha256=self.add([content]), size=len(content))
 
     def add(self, chunks: Iterable[bytes]) -> str:
         """Like `put`, for one of many blobs. `commit` them together."""
@@ -191,6 +227,7 @@ class BlobStore:
         with suppress(FileNotFoundError):
             if inode in (None, os.lstat(place).st_ino):  # Or someone has put a good copy there meanwhile.
                 self.path(digest).unlink()
+        self.note_loss()
         raise LostBlobError(digest)
 
     def read(self, digest: str) -> bytes:
@@ -201,7 +238,13 @@ class BlobStore:
         return b"".join(self.chunks(digest))
 
     def bundle(self, digest: str) -> Bundle:
-        return Bundle.model_validate_json(self.read(digest))
+        return self.tree(digest).whole()
+
+    def tree(self, digest: str) -> Tree:
+        """For a bundle that may be a large source, of which little is needed."""
+        tree = Tree(digest, self.read)
+        self.fetch(tree.parts)
+        return tree
 
     def copy_to(self, path: Path, file: File) -> None:
         """The blob must have been fetched. A model is taken on its seal, since each run may copy it."""
@@ -214,10 +257,19 @@ class BlobStore:
     def fetch(self, digests: Iterable[str]) -> None:
         """Call before reading blobs. A worker's cache downloads them here; the store has no other copy."""
         if absent := self.absent(digests):
+            self.note_loss()
             raise LostBlobError(absent[0])
 
     def publish(self, digests: Iterable[str]) -> None:
         """Call before naming new blobs to the server. A worker's cache uploads them here."""
+
+    def publish_bundle(self, digest: str) -> None:
+        """The same for a bundle with its files."""
+
+    def _starts_with(self, name: str, start: bytes) -> bool:
+        with suppress(FileNotFoundError), opened(f"{self.root}/{name}") as descriptor:
+            return os.read(descriptor, len(start)) == start
+        return False
 
     def _place(self, digest: str) -> str:
         """The path as text. Over thousands of blobs, making a `Path` costs more than the system calls do."""

@@ -3,12 +3,11 @@
 import posixpath
 from collections.abc import Iterable, Mapping
 from itertools import chain
-from pathlib import PurePosixPath
 from typing import Annotated, Self
 
 from pydantic import StringConstraints, model_validator
 
-from jobs.paths import is_glob, matches_glob
+from jobs.paths import folders_of, is_glob, matches_glob
 from jobs.record import Record
 
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
@@ -41,8 +40,9 @@ class Bundle(Record):
         for path in (*self.files, *self.links):
             if "\0" in path or not {"", ".", ".."}.isdisjoint(path.split("/")):
                 raise ValueError(f"{path!r} is not a plain relative path")
-            if self.links and any(str(parent) in self.links for parent in PurePosixPath(path).parents):
-                raise ValueError(f"{path!r} lies beneath a symbolic link")
+        if self.links and (linked := folders_of([*self.files, *self.links]) & self.links.keys()):
+            path = next(path for path in (*self.files, *self.links) if path.startswith(f"{min(linked)}/"))
+            raise ValueError(f"{path!r} lies beneath a symbolic link")
         if both := self.files.keys() & self.links.keys():
             raise ValueError(f"{min(both)!r} is both a file and a symbolic link")
         return self

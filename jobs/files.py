@@ -56,6 +56,11 @@ def signature(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_mode} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
+def stamp(status: os.stat_result) -> int:
+    """A signature in 64 bits, for where there are very many."""
+    return hash((status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
 def _fsync(path: Path) -> None:
     with opened(path) as descriptor:
         os.fsync(descriptor)

@@ -23,9 +23,10 @@ def parents(name: str) -> list[str]:
 def folders_of(names: Iterable[str]) -> set[str]:
     """The folders that lead to any of `names`."""
     folders: set[str] = set()
-    for name in names:
-        while (name := posixpath.dirname(name)) and name not in folders:
-            folders.add(name)
+    for folder in {name.rpartition("/")[0] for name in names}:
+        while folder and folder not in folders:
+            folders.add(folder)
+            folder = folder.rpartition("/")[0]
     return folders
 
 

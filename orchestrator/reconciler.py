@@ -131,6 +131,7 @@ class Reconciler:
         """End a run that trips the server, so that it does not stop the others."""
         with self.store.write() as db:
             containment.give_up(db, run_id, error)
+        self.store.blobs.note_loss()  # That may be why.
         self.finishes += 1
 
 

@@ -3,29 +3,47 @@
 import os
 import stat
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from jobs.blobs import BlobStore
-from jobs.build.storing import CLOCK_TICK_S
+from jobs.build.storing import CLOCK_TICK_S, name_for
 from jobs.build.tree import entries
 from jobs.build.watch import Watch
 from jobs.bundle import Bundle, File
-from jobs.files import signature
+from jobs.files import opened, signature, stamp
+from jobs.parts import Tree
 from jobs.paths import folders_of, parents
 from jobs.record import Record
 
 
 class Placed(Record):
-    """A file, or a link's target, as it was written."""
+    """A part of a source, or its links, as it was written."""
 
-    content: File | str
-    signature: str
+    names: list[str]
+    contents: str
+    """A word for each name. It is needed only if the part has changed, and one text is quick to read."""
+    stamps: list[int]
+
+
+class Synced(NamedTuple):
+    placed: dict[str, Placed]
+    """By the part's digest."""
+    changed: list[str]
+    """In the source, since the last sync."""
+    removed: set[str]
 
 
 def contents(source: Bundle) -> dict[str, File | str]:
     return {**source.files, **source.links}
+
+
+def _word(content: File | str) -> str:
+    return content.sha256 + "x" * content.executable if isinstance(content, File) else name_for(content)
 
 
 def _is_folder(path: Path) -> bool:
@@ -87,20 +105,34 @@ class Folder:
             self.remove(name)
         return removed
 
-    def sync(
-        self, source: Bundle, before: Mapping[str, Placed], blobs: BlobStore, watch: Watch
-    ) -> dict[str, Placed]:
+    def sync(self, source: Tree, before: Mapping[str, Placed], blobs: BlobStore, watch: Watch) -> Synced:
         """Write the files that differ from `before` or that a build altered. They get the time of now."""
-        wanted = contents(source)
-        for name in before.keys() - wanted.keys():
-            self.remove(name)
-        self.make_parents(wanted)
-        placed = {
-            name: old
-            for name, old in before.items()
-            if old.content == wanted.get(name) and old.signature == self._signature(name)
+        parts: dict[str, Callable[[], Mapping[str, File | str]]] = {
+            digest: partial(source.part, number) for number, digest in enumerate(source.parts)
         }
-        stale = {name: content for name, content in wanted.items() if name not in placed}
+        parts[name_for(*chain(*sorted(source.links.items())))] = lambda: source.links
+        wanted = {key: read() for key, read in parts.items() if key not in before}
+        removed = {name for key in before.keys() - parts for name in before[key].names}
+        removed = removed.difference(*wanted.values())
+        for name in removed:
+            self.remove(name)
+        same = {key: before[key] for key in parts if key in before}
+        self.make_parents(chain(*wanted.values(), *(part.names for part in same.values())))
+        placed = {key: part for key, part in same.items() if part.stamps == self._stamps(part.names)}
+        wanted |= {key: parts[key]() for key in same.keys() - placed}
+
+        others = (before[key] for key in before.keys() - placed)
+        old = {
+            name: (word, was)
+            for part in others
+            for name, word, was in zip(part.names, part.contents.split(), part.stamps, strict=True)
+        }
+        new = {name: content for part in wanted.values() for name, content in part.items()}
+        changed = [name for name in new if name not in old or old[name][0] != _word(new[name])]
+        stamps = dict(zip(new, self._stamps(new), strict=True))
+        stale = {
+            name: new[name] for name in (*changed, *(n for n in new if n in old and old[n][1] != stamps[n]))
+        }
         blobs.fetch({content.sha256 for content in stale.values() if isinstance(content, File)})
         for name, content in stale.items():
             watch.check()
@@ -110,9 +142,22 @@ class Folder:
                 blobs.copy_to(path, content)
             else:
                 path.symlink_to(content)
-            placed[name] = Placed(content=content, signature=self._signature(name))
+            stamps[name] = stamp(path.lstat())
+        for key, part in wanted.items():
+            words = " ".join(map(_word, part.values()))
+            placed[key] = Placed(names=list(part), contents=words, stamps=[stamps[name] for name in part])
         time.sleep(CLOCK_TICK_S)  # So that a step's edit cannot get the time stamp that was just recorded.
-        return placed
+        return Synced(placed, changed, removed)
+
+    def _stamps(self, names: Iterable[str]) -> list[int]:
+        stamps = []
+        with opened(self.root) as root:
+            for name in names:
+                try:
+                    stamps.append(stamp(os.lstat(name, dir_fd=root)))
+                except FileNotFoundError:
+                    stamps.append(0)
+        return stamps
 
     def _signature(self, name: str) -> str:
         try:

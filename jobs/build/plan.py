@@ -28,6 +28,7 @@ from jobs.build.shims import search_path
 from jobs.build.stages import Stage, expand, names_read, plain_stage, with_preset
 from jobs.bundle import Bundle
 from jobs.log import CappedLog
+from jobs.parts import Tree
 from jobs.spec.job import Build, CMakeStage
 from jobs.vulkan.tracer import source_digest
 from jobs.wire.wants import Wants
@@ -65,7 +66,7 @@ class Plan:
         return _digest([self.setup, self.wants.digest(), source, trust, *tracer])
 
 
-def make_plan(build: Build, source: Bundle, blobs: BlobStore, root: Path, shell: Shell) -> Plan:
+def make_plan(build: Build, source: Tree, blobs: BlobStore, root: Path, shell: Shell) -> Plan:
     """Needs no folder: `root` is where the source would lie."""
     own = {name: value for name, value in os.environ.items() if not name.startswith(_SECRET_PREFIXES)}
     given = {name: expand(value, root, own) for name, value in build.env.items()}
@@ -122,7 +123,7 @@ def make_plan(build: Build, source: Bundle, blobs: BlobStore, root: Path, shell:
 
 @dataclass(frozen=True)
 class _StageReader:
-    source: Bundle
+    source: Tree
     blobs: BlobStore
     root: Path
     presets: Mapping[str, Mapping[str, bytes]]
@@ -136,7 +137,11 @@ class _StageReader:
             return stage
         files = self.presets[spec.directory]
         part = Bundle(files={name: self.source.files[name] for name in files}, links=self.source.links)
-        needed = self.source if self.cmake.is_relative_to(self.root) else part
+        needed = (
+            self.source
+            if self.cmake.is_relative_to(self.root)
+            else self.blobs.tree(self.blobs.put_bundle(part))
+        )
         with scratch_copy(needed, self.root.name, self.blobs, shell) as copy:
             probe = Probe(shell, self.cmake, copy, self.root.parent, spec.directory, files)
             return with_preset(stage, spec.preset, probe, self.tools)
@@ -165,7 +170,7 @@ def _needed(build: Build) -> list[str]:
     ]
 
 
-def _find_tools(build: Build, env: Mapping[str, str], root: Path, source: Bundle) -> dict[str, Path | None]:
+def _find_tools(build: Build, env: Mapping[str, str], root: Path, source: Tree) -> dict[str, Path | None]:
     def find(word: str) -> Path | None:
         word = os.path.expanduser(word)  # noqa: PTH111 (a Path would lose a leading "./")
         if "/" in word and not word.startswith("/"):

@@ -11,7 +11,7 @@ from typing import Any
 
 from jobs.blobs import BlobStore
 from jobs.build.folder import Folder
-from jobs.bundle import Bundle
+from jobs.parts import Tree
 
 Json = dict[str, Any]
 Edit = Callable[[Json], None]
@@ -21,13 +21,14 @@ _MACRO = re.compile(r"\$\w*\{[^{}]*\}")
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)  # As CMake 3.25 allows.
 
 
-def find_preset_files(directory: str, source: Bundle, blobs: BlobStore) -> dict[str, bytes]:
+def find_preset_files(directory: str, source: Tree, blobs: BlobStore) -> dict[str, bytes]:
     """All that CMake may read, and perhaps more: an include stands for every file of a like name."""
     found: dict[str, bytes] = {}
-    names = [*source.files, *source.links]
     pending = [posixpath.normpath(f"{directory}/{name}") for name in _FIRST_FILES]
     if any(f"{directory}/".startswith(f"{link}/") for link in source.links):
-        pending = [name for name in names if posixpath.basename(name) in _FIRST_FILES]
+        pending = [
+            name for name in (*source.files, *source.links) if posixpath.basename(name) in _FIRST_FILES
+        ]
     seen = set()
     while pending:
         name = pending.pop()
@@ -40,7 +41,8 @@ def find_preset_files(directory: str, source: Bundle, blobs: BlobStore) -> dict[
         for lead in leads:
             pattern = _MACRO.sub("*", posixpath.basename(str(lead))).replace("[", "[[]")
             pattern += ".json" if pattern.endswith("*") else ""
-            pending += [other for other in names if fnmatchcase(posixpath.basename(other), pattern)]
+            names = (*source.files, *source.links)
+            pending += [other for other in names if fnmatchcase(other.rpartition("/")[2], pattern)]
     return found
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from jobs.blobs import BlobStore
 from jobs.build.folder import Folder
 from jobs.build.shell import Shell
-from jobs.bundle import Bundle
 from jobs.log import CappedLog, opening
+from jobs.parts import Tree
 from jobs.processes import scratch_folder
 
 _OWN_FOLDER = ".probe"
@@ -99,7 +99,7 @@ class Probe:
 
 
 @contextmanager
-def scratch_copy(source: Bundle, name: str, blobs: BlobStore, shell: Shell) -> Iterator[Path]:
+def scratch_copy(source: Tree, name: str, blobs: BlobStore, shell: Shell) -> Iterator[Path]:
     """The root of a copy of `source` that a Probe can use."""
     with scratch_folder() as scratch:
         root = scratch.resolve() / "work" / name

@@ -16,9 +16,9 @@ from jobs.build.errors import BuildError
 from jobs.build.folder import Folder
 from jobs.build.steps import Steps
 from jobs.build.storing import name_for
-from jobs.bundle import Bundle
 from jobs.files import signature
 from jobs.log import CappedLog
+from jobs.parts import Tree
 from jobs.paths import fits_glob, is_glob, within
 from jobs.record import Record
 from jobs.spec.job import ShaderLibrary
@@ -37,7 +37,7 @@ class Compiled(Record):
     stamp: str
 
 
-def find_modules(library: ShaderLibrary, source: Bundle, blobs: BlobStore) -> dict[str, str]:
+def find_modules(library: ShaderLibrary, source: Tree, blobs: BlobStore) -> dict[str, str]:
     """By the path of each module, the shader that makes it."""
 
     def is_shader(name: str) -> bool:
@@ -48,7 +48,7 @@ def find_modules(library: ShaderLibrary, source: Bundle, blobs: BlobStore) -> di
 
     modules: dict[str, str] = {}
     for pattern in map(posixpath.normpath, library.sources):
-        matches = _matches(pattern, {*source.files, *source.links})
+        matches = _matches(pattern, {*source.under([pattern]).files, *source.links})
         blobs.fetch(source.files[name].sha256 for name in matches if name in source.files)
         shaders = [name for name in sorted(matches) if name == pattern or is_shader(name)]
         if not shaders:
@@ -132,4 +132,4 @@ class ShaderCompiler:
 
 
 def _last_word(path: str) -> str:
-    return re.split(r"[/\s]", path)[-1]
+    return re.split(r"\s", path.rpartition("/")[2])[-1]

@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from jobs.blobs import BlobStore
 from jobs.build.cmake import BuildTree, build_stage
 from jobs.build.errors import BuildError
-from jobs.build.folder import Folder, Placed, contents, erase, make_folder
+from jobs.build.folder import Folder, Placed, Synced, erase, make_folder
 from jobs.build.gathering import Gathered
 from jobs.build.outputs import collect
 from jobs.build.plan import Plan
@@ -25,6 +24,7 @@ from jobs.bundle import Bundle
 from jobs.errors import InputError
 from jobs.files import sync_file_system, write_whole
 from jobs.log import CappedLog
+from jobs.parts import Tree
 
 _CODE_SUFFIXES = {
     *(".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hh", ".hpp", ".inc", ".inl", ".S"),
@@ -60,6 +60,13 @@ class _State(BaseModel):
     bundles: dict[str, str] = {}
     """The last build's key and bundle, if it succeeded."""
 
+    def names(self) -> list[str]:
+        return [name for part in self.placed.values() for name in part.names]
+
+    def kept(self) -> set[str]:
+        """What is no output, wherever it lies."""
+        return {*self.names(), *self.shaders}
+
 
 class Slot:
     """Steps may write under `work`; what Testrack relies on lies beside it."""
@@ -82,14 +89,14 @@ class Slot:
         bundle = self._recall().bundles.get(key)
         if not bundle or self._blobs.missing([bundle]):
             return None
-        return None if self._blobs.missing(self._blobs.bundle(bundle).digests()) else bundle
+        return bundle
 
     def discard(self) -> None:
         """For a folder whose files may be cut short. It also gives a full disk some room."""
         self._state_file.unlink(missing_ok=True)
         erase(self.work)
 
-    def build(self, plan: Plan, key: str, source: Bundle, shell: Shell, log: CappedLog) -> str:
+    def build(self, plan: Plan, key: str, source: Tree, shell: Shell, log: CappedLog) -> str:
         """The digest of the outputs."""
         state = self._recall()
         self._state_file.unlink(missing_ok=True)
@@ -114,7 +121,7 @@ class Slot:
         state.cleared, state.bundles = set(), {key: bundle}
         # Other data that CMake wrote for CTest's tests is CMake's to keep fresh.
         code = [*outputs.binaries, *(name for name in outputs.files if name.lower().endswith(".spv"))]
-        made = (name for name in code if name not in state.placed)
+        made = (name for name in code if name not in source.files)
         state.outputs = Folder(self.root).signatures([*self._named(plan), *made])
         self._remember(state)
         return bundle
@@ -140,15 +147,15 @@ class Slot:
         place_tools(self.work, plan.programs)
         return replace(shell, env=plan.env, writable=self.work)
 
-    def _update(self, steps: Steps, source: Bundle, state: _State) -> list[BuildTree]:
+    def _update(self, steps: Steps, source: Tree, state: _State) -> list[BuildTree]:
         is_untouched = state.outputs == Folder(self.root).signatures(state.outputs)
-        may_keep_outputs = state.bundles and is_untouched and _only_code_changed(state.placed, source)
-        state.bundles = {}
+        has_succeeded, state.bundles = bool(state.bundles), {}
         make_folder(self.root)
-        state.placed = Folder(self.root).sync(source, state.placed, self._blobs, steps.shell.watch)
-        if may_keep_outputs:
+        synced = Folder(self.root).sync(source, state.placed, self._blobs, steps.shell.watch)
+        state.placed = synced.placed
+        if has_succeeded and is_untouched and _only_code_changed(synced):
             # A script can fail in silence, and so leave its last output in place.
-            state.cleared |= Folder(self.root).clear(state.scripted, keep={*state.placed, *state.shaders})
+            state.cleared |= Folder(self.root).clear(state.scripted, keep=state.kept())
             trees = self._follow(steps, source, state)
             if not steps.ignored_error:
                 return trees
@@ -157,20 +164,18 @@ class Slot:
         return self._follow(steps, source, state)
 
     def _clear_outputs(self, plan: Plan, state: _State) -> None:
-        state.cleared |= Folder(self.root).clear(
-            [*self._named(plan), *state.outputs], keep={*state.placed, *state.shaders}
-        )
+        state.cleared |= Folder(self.root).clear([*self._named(plan), *state.outputs], keep=state.kept())
         for stage in plan.stages:
             # The cache would keep an option's old default, and a variable that the preset has dropped.
             cache = stage.binary_dir / "CMakeCache.txt"
             Folder(self.work).remove(str(cache.relative_to(self.work)))
 
-    def _follow(self, steps: Steps, source: Bundle, state: _State) -> list[BuildTree]:
+    def _follow(self, steps: Steps, source: Tree, state: _State) -> list[BuildTree]:
         build = steps.plan.build
         try:
             if build.shaders:
                 modules = find_modules(build.shaders, source, self._blobs)
-                ShaderCompiler(build.shaders, state.placed, steps).update(modules, state.shaders)
+                ShaderCompiler(build.shaders, state.names(), steps).update(modules, state.shaders)
             trees = [build_stage(stage, steps) for stage in steps.plan.stages]
             if build.command:
                 state.scripted = self._run_command(steps)
@@ -189,9 +194,8 @@ class Slot:
         return {name for name in after if after[name] != before.get(name)}
 
 
-def _only_code_changed(before: Mapping[str, Placed], source: Bundle) -> bool:
+def _only_code_changed(synced: Synced) -> bool:
     """Compiled code cannot take a target away. A removal or any other file might."""
-    after = contents(source)
-    changed = (name for name in after if name not in before or before[name].content != after[name])
-    all_code = all(posixpath.splitext(name)[1] in _CODE_SUFFIXES for name in changed)
-    return all_code and before.keys() <= after.keys()
+    return not synced.removed and all(
+        posixpath.splitext(name)[1] in _CODE_SUFFIXES for name in synced.changed
+    )

@@ -3,12 +3,14 @@
 import functools
 import posixpath
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from jobs.blobs import BlobStore
 from jobs.build.git import Git
-from jobs.build.storing import name_for, store
+from jobs.build.storing import name_for
+from jobs.build.storing_parts import store_tree
 from jobs.build.tree import entries, expand, real_files
 from jobs.errors import InputError, ToolError
 from jobs.home import OUTPUT_MARKER
@@ -33,28 +35,37 @@ def snapshot(
         raise InputError(f"the source folder {root} does not exist")
     tree = _Tree(root.resolve(), exclude)
     git = _repository(tree.root, needed=whole)
-    tracked, untracked = _listed(git) if git else ([], [])
-    found: dict[str, Path] = {}
-    if whole:
-        loose = untracked if git else entries(tree.root, skip=tree.is_generated)
-        found = tree.sources([*tracked, *(name for name in loose if not tree.is_generated(name))])
-    named = tree.named(paths)
-    # Nothing in a bundle may lie beneath a link, so a link that leads to a named file becomes a copy.
-    for link in found.keys() & folders_of(named):
-        del found[link]
-        named |= tree.named([link])
-    found |= named
-    bundle = blobs.put_bundle(store(found, blobs, cache / "hashes" / name_for(str(tree.root))))
-    if not git or not (commit := git.commit("HEAD")):
+    with ThreadPoolExecutor() as pool:
+        head = pool.submit(_head, git)
+        tracked, untracked = _listed(git, pool) if git else ([], [])
+        found: set[str] = set()
+        if whole:
+            loose = untracked if git else entries(tree.root, skip=tree.is_generated)
+            found = tree.sources([*tracked, *(name for name in loose if not tree.is_generated(name))])
+        named = tree.named(paths)
+        # Nothing in a bundle may lie beneath a link, so a link that leads to a named file becomes a copy.
+        for link in found & folders_of(named):
+            found.remove(link)
+            named |= tree.named([link])
+        found.update(named)
+        bundle = store_tree(tree.root, found, named, blobs, cache / "hashes" / name_for(str(tree.root)))
+    if not (git and (state := head.result())):
         return Snapshot(bundle=bundle)
-    dirty = any(name in found for name in untracked) or git("status", "--porcelain", "-uno", "--", ".")
-    return Snapshot(
-        bundle=bundle,
-        commit=commit,
-        subject=git.subject(commit),
-        branch=git.branch("HEAD"),
-        dirty=bool(dirty),
-    )
+    # A tree that was clean may have been edited before it was read, so git is then asked again.
+    dirty = state.dirty or not found.isdisjoint(untracked) or _is_edited(git)
+    return state.model_copy(update={"bundle": bundle, "dirty": dirty})
+
+
+def _head(git: Git | None) -> Snapshot | None:
+    """All but the bundle."""
+    if not git or not (commit := git.commit("HEAD")):
+        return None
+    subject, branch = git.subject(commit), git.branch("HEAD")
+    return Snapshot(bundle="0" * 64, commit=commit, subject=subject, branch=branch, dirty=_is_edited(git))
+
+
+def _is_edited(git: Git) -> bool:
+    return bool(git("status", "--porcelain", "-uno", "--", "."))
 
 
 class _Tree:
@@ -64,7 +75,6 @@ class _Tree:
         self.root = root
         self._outputs = {posixpath.normpath(path) for path in outputs} - {"."}
         self._holds = functools.cache(lambda folder, file: posixpath.lexists(root / folder / file))
-        self._is_link = functools.cache(lambda name: (root / name).is_symlink())
 
     def is_generated(self, name: str) -> bool:
         """A CMake build folder counts, because its cache works only at the path where it was made."""
@@ -72,11 +82,14 @@ class _Tree:
         marked = any(self._holds(folder, marker) for folder in parents(name) for marker in markers)
         return marked or within(name, self._outputs)
 
-    def sources(self, names: Sequence[str]) -> dict[str, Path]:
-        def hides(folder: str) -> bool:
-            return bool(self._is_link(folder) or self._holds(folder, OUTPUT_MARKER))
-
-        return {name: self.root / name for name in names if not any(map(hides, parents(name)))}
+    def sources(self, names: Sequence[str]) -> set[str]:
+        places = ((folder, f"{self.root}/{folder}") for folder in folders_of(names))
+        hidden = tuple(
+            f"{folder}/"
+            for folder, place in places
+            if posixpath.islink(place) or posixpath.lexists(f"{place}/{OUTPUT_MARKER}")
+        )
+        return {name for name in names if not name.startswith(hidden)}
 
     def named(self, paths: Sequence[str]) -> dict[str, Path]:
         def skip(name: str) -> bool:
@@ -106,15 +119,15 @@ def _repository(root: Path, *, needed: bool) -> Git | None:
     return git if is_top or git.ask("check-ignore", "--quiet", ".") is None else None
 
 
-def _listed(git: Git) -> tuple[list[str], list[str]]:
+def _listed(git: Git, pool: ThreadPoolExecutor) -> tuple[list[str], list[str]]:
     """The tracked files, and the untracked ones that are not ignored, down through submodules."""
-    tracked, submodules = git.index()
-    others = git.entries("ls-files", "--others", "--exclude-standard")
+    search = pool.submit(git.entries, "ls-files", "--others", "--exclude-standard")
+    (tracked, submodules), others = git.index(), search.result()
     untracked = [name for name in others if not name.endswith("/")]
     nested_checkouts = {name.removesuffix("/") for name in others if name.endswith("/")}
     for folder in submodules.keys() | nested_checkouts:
         if (git.folder / folder / ".git").exists():
-            inner_tracked, inner_untracked = _listed(replace(git, folder=git.folder / folder))
+            inner_tracked, inner_untracked = _listed(replace(git, folder=git.folder / folder), pool)
             outer = tracked if folder in submodules else untracked
             outer.extend(f"{folder}/{name}" for name in inner_tracked)
             untracked.extend(f"{folder}/{name}" for name in inner_untracked)

@@ -27,8 +27,8 @@ def name_for(*identity: str) -> str:
 
 def store(paths: Mapping[str, Path], blobs: BlobStore, memory: Path) -> Bundle:
     """Store the files and links among `paths`, under their keys. The file `memory` remembers their hashes."""
-    known = _recall(memory)
-    statuses = {name: status for name, path in paths.items() if (status := _status(name, path))}
+    known = recall(memory)
+    statuses = {name: status for name, path in paths.items() if (status := status_of(name, path))}
     links = {
         name: str(paths[name].readlink()) for name, each in statuses.items() if stat.S_ISLNK(each.st_mode)
     }
@@ -48,7 +48,7 @@ def store(paths: Mapping[str, Path], blobs: BlobStore, memory: Path) -> Bundle:
         if found := _add(name, paths[name], blobs):
             digest, status = found
             added[name] = _file(digest, status)
-            if _settled(status, now_ns):
+            if is_settled(status, now_ns):
                 learned[str(paths[name])] = [signature(status), digest]
     blobs.commit(file.sha256 for file in added.values())
     if not learned.items() <= known.items():
@@ -57,7 +57,7 @@ def store(paths: Mapping[str, Path], blobs: BlobStore, memory: Path) -> Bundle:
     return Bundle(files=files | added, links=links)
 
 
-def _status(name: str, path: Path) -> os.stat_result | None:
+def status_of(name: str, path: Path) -> os.stat_result | None:
     try:
         name.encode()
         return path.lstat()
@@ -74,7 +74,7 @@ def _add(name: str, path: Path, blobs: BlobStore) -> tuple[str, os.stat_result] 
     for pause_s in _PAUSES_S:
         if pause_s:
             time.sleep(pause_s)
-        if (before := _status(name, path)) is None:
+        if (before := status_of(name, path)) is None:
             return None
         try:
             digest = blobs.add(chunks_of(path))
@@ -84,7 +84,7 @@ def _add(name: str, path: Path, blobs: BlobStore) -> tuple[str, os.stat_result] 
             continue
         except PermissionError as error:
             raise InputError(f"cannot store {name}: {error}") from error
-        if (after := _status(name, path)) and signature(after) == signature(before):
+        if (after := status_of(name, path)) and signature(after) == signature(before):
             return digest, after
     raise TestrackError(
         f"{name} keeps changing while it is stored; wait for what writes it, or have git ignore it"
@@ -95,13 +95,13 @@ def _file(digest: str, status: os.stat_result) -> File:
     return File(sha256=digest, size=status.st_size, executable=bool(status.st_mode & stat.S_IXUSR))
 
 
-def _settled(status: os.stat_result, now_ns: int) -> bool:
+def is_settled(status: os.stat_result, now_ns: int) -> bool:
     """Whether a further edit would get another time stamp. Some file systems count in steps of 2 s."""
     step_s = CLOCK_TICK_S if status.st_ctime_ns % _SECOND_NS else 2 + CLOCK_TICK_S
     return now_ns - status.st_ctime_ns > step_s * _SECOND_NS
 
 
-def _recall(memory: Path) -> dict[str, list[str]]:
+def recall(memory: Path) -> dict[str, list[str]]:
     try:
         return dict(json.loads(memory.read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):

@@ -80,13 +80,13 @@ class Workshop:
             return BuildFailed(message=str(error))
         except (ToolError, StoppedError) as error:
             return Declined(reason=str(error))
-        self._publish(result.snapshot.bundle)
+        self._blobs.publish_bundle(result.snapshot.bundle)
         return result
 
     def _build(self, work: BuildWork, cached: Cached, stopped: Stopped, log: CappedLog) -> Built:
         folder = f"{name_for(work.trust, work.slot)}-{name_for(folder_name(work.source_name))}"
         slot = Slot(self._home / "builds" / folder, work.source_name, self._blobs)
-        source = self._blobs.bundle(work.source)
+        source = self._blobs.tree(work.source)
         watch = Watch("asking the tools about the recipe", _PROBE_TIMEOUT_S, stopped)
         probing = Shell(watch, self._sandbox, {})
         self.check_sandbox()
@@ -108,12 +108,9 @@ class Workshop:
             except (BreakdownError, OSError):
                 slot.discard()
                 raise
-            self._publish(bundle)
+            self._blobs.publish_bundle(bundle)
         self._remove_idle_folders()
         return Built(key=key, bundle=bundle, cached=bool(known), log=log.value())
-
-    def _publish(self, bundle: str) -> None:
-        self._blobs.publish([*self._blobs.bundle(bundle).digests(), bundle])
 
     def _remove_idle_folders(self) -> None:
         used_at = {}

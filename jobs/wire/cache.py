@@ -50,6 +50,16 @@ class BlobCache(BlobStore):
     def publish(self, digests: Iterable[str]) -> None:
         self._carry(self._upload, digests)
 
+    def publish_bundle(self, digest: str) -> None:
+        parts = (tree := self.tree(digest)).parts
+        if tree.is_in_parts:
+            ask = partial(self._connection.send, "POST", "/blobs/missing-parts", json=parts)
+            parts = json.loads(self._connection.persist(ask))
+            files = [listed for part in parts for listed in self.listed_in(part)]
+        else:
+            files = list(tree.whole().digests())
+        self.publish([*files, *parts, digest])
+
     def trim(self, limit_bytes: int, *, spare_s: float) -> None:
         """Remove the blobs that were used longest ago, until the rest fit."""
         found = []

@@ -1,11 +1,16 @@
 """What is asked of a submission from outside, and not of those that the server makes itself."""
 
 import hashlib
-from pathlib import PurePosixPath
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from fastapi import HTTPException
 
+from jobs.blobs import BlobStore
+from jobs.bundle import File
 from jobs.errors import InputError
+from jobs.parts import Tree
+from jobs.paths import folders_of
 from jobs.spec.section import quoted
 from orchestrator.messages.submission import Submission
 from orchestrator.runs.submitting import submit
@@ -31,14 +36,29 @@ def check_bundles(store: Store, submission: Submission) -> None:
     """A device that could not take a bundle's files would get the blame. Call it without the write lock."""
     blobs = store.blobs
     for digest in submission.bundles:
-        if missing := blobs.absent([digest]) or blobs.absent(store.bundle(digest).digests()):
-            raise InputError(
-                f"upload the source first: {len(missing)} blobs are missing, such as {missing[0]}"
-            )
-        files = store.bundle(digest).files
-        for name, file in files.items():
-            if (size := blobs.path(file.sha256).stat().st_size) != file.size:
-                raise InputError(f"{quoted(name)} has {size:,} bytes, but its bundle says {file.size:,}")
-        folders = {PurePosixPath(name.rpartition("/")[0]) for name in files}
-        if both := files.keys() & {str(path) for folder in folders for path in (folder, *folder.parents)}:
-            raise InputError(f"{quoted(min(both))} is both a file and a folder")
+        _require(blobs.absent([digest]))
+        if not blobs.is_index(digest):
+            _check_files(blobs, store.bundle(digest).files)
+            continue
+        _require(blobs.lacking_parts(blobs.listed_in(digest)))
+        tree = blobs.tree(digest)
+        for number, part in enumerate(tree.parts):
+            blobs.notes.recall(part, "admitted", partial(_check_part, blobs, tree, number))
+
+
+def _require(missing: Sequence[str]) -> None:
+    if missing:
+        raise InputError(f"upload the source first: {len(missing)} blobs are missing, such as {missing[0]}")
+
+
+def _check_part(blobs: BlobStore, tree: Tree, number: int) -> None:
+    _check_files(blobs, tree.part(number))
+
+
+def _check_files(blobs: BlobStore, files: Mapping[str, File]) -> None:
+    _require(blobs.absent({file.sha256 for file in files.values()}))
+    for name, file in files.items():
+        if (size := blobs.size(file.sha256)) != file.size:
+            raise InputError(f"{quoted(name)} has {size:,} bytes, but its bundle says {file.size:,}")
+    if both := files.keys() & folders_of(files):
+        raise InputError(f"{quoted(min(both))} is both a file and a folder")

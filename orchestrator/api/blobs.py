@@ -43,6 +43,11 @@ async def missing(backend: TheBackend, digests: Digests, response: Response) -> 
     return absent
 
 
+@router.post("/missing-parts", dependencies=_uploads)
+async def missing_parts(backend: TheBackend, parts: Digests) -> list[str]:
+    return await _on_disk(partial(backend.store.blobs.lacking_parts, parts))
+
+
 @router.post("", status_code=204, dependencies=_uploads)
 async def upload(backend: TheBackend, request: Request, start: Start = None) -> None:
     try:
@@ -87,6 +92,7 @@ async def pieces(backend: TheBackend, digest: Digest, indexes: Indexes) -> Strea
 async def download(backend: TheBackend, digests: Digests, start: Start = None) -> StreamingResponse:
     blobs = backend.store.blobs
     if absent := await _on_disk(partial(blobs.absent, digests)):
+        await _on_disk(blobs.note_loss)
         raise HTTPException(404, f"there is no blob {absent[0]}")
     return _streamed(pack(blobs, digests, start or 0))
 

@@ -28,7 +28,7 @@ _VERBOSE_REFRESH_S = 0.1
 def submit(client: Client, submission: Submission) -> int:
     client.runs(limit=1)  # A wrong address fails here, at once; later outages are waited out.
     for bundle in submission.bundles:
-        client.blobs.publish([*client.blobs.bundle(bundle).digests(), bundle])
+        client.blobs.publish_bundle(bundle)
     once = submission.model_copy(update={"key": submission.key or secrets.token_hex(16)})
     return client.connection.persist(partial(client.submit, once)).id
 

@@ -72,7 +72,7 @@ def _presets(root: Path) -> Iterator[tuple[str, str]]:
     if not (names := [name for name in names if not _FOR_ANOTHER_HOST.search(name)][:_MOST_PRESETS]):
         return
     blobs = BlobStore(home() / "blobs")
-    source = blobs.bundle(snapshot(root, blobs, home(), paths=(), whole=True).bundle)
+    source = blobs.tree(snapshot(root, blobs, home(), paths=(), whole=True).bundle)
     for name in names:
         try:
             [stage] = make_plan(

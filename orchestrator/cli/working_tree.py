@@ -49,7 +49,7 @@ def source_of(loaded: LoadedJob, picks: Sequence[Pick] = ()) -> Sent:
         source = snapshot(
             loaded.root, blobs, home(), paths=paths, whole=bool(job.builds), exclude=outputs + withheld
         )
-        for name in blobs.bundle(source.bundle).files.keys() & gathered.files.keys():
+        for name in [*filter(blobs.tree(source.bundle).files.__contains__, gathered.files)]:
             del gathered.files[name]
     is_needed = job.inputs or gathered.files or any(gathered.needs.values())
     return Sent(source, store_inputs(gathered, origins, blobs, home()) if is_needed else None)
@@ -68,7 +68,7 @@ def ignored_inputs(loaded: LoadedJob, tree: Source, *, with_code: bool) -> str |
     ignored = set(Git.for_user(loaded.root).entries(*listing))
     files = {
         name: file
-        for name, file in blobs.bundle(tree.bundle).under(paths).files.items()
+        for name, file in blobs.tree(tree.bundle).under(paths).files.items()
         if not ignored.isdisjoint([name, *parents(name)]) and (with_code or is_data(name, file, blobs))
     }
     return blobs.put_bundle(Bundle(files=files)) if files else None

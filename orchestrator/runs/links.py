@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterable, Iterator
 
 from jobs.bundle import Bundle, File
+from jobs.parts import Tree
 from jobs.paths import folders_of, is_glob, matches_glob, parents
 
 _MOST_HOPS = 40
@@ -11,7 +12,7 @@ _MOST_LINKED_FOLDERS = 3
 """One inside another. Folders that link to each other would have no end."""
 
 
-def real_files(tree: Bundle, paths: Iterable[str]) -> dict[str, File]:
+def real_files(tree: Bundle | Tree, paths: Iterable[str]) -> dict[str, File]:
     """The files at or under `paths`, which can be globs. A link that leaves the tree leads to none."""
     if not tree.links:
         return tree.under(paths).files
@@ -19,12 +20,12 @@ def real_files(tree: Bundle, paths: Iterable[str]) -> dict[str, File]:
     return {name: file for path in paths for name, file in _visit(tree, path, _MOST_LINKED_FOLDERS)}
 
 
-def _matches(tree: Bundle, path: str) -> list[str]:
+def _matches(tree: Bundle | Tree, path: str) -> list[str]:
     names = {*tree.files, *tree.links} if is_glob(path) else ()
     return [path, *sorted(name for name in {*names, *folders_of(names)} if matches_glob(name, path))]
 
 
-def _visit(tree: Bundle, path: str, depth: int) -> Iterator[tuple[str, File]]:
+def _visit(tree: Bundle | Tree, path: str, depth: int) -> Iterator[tuple[str, File]]:
     real = _resolved(tree, path)
     if real in tree.files:
         yield path, tree.files[real]
@@ -37,7 +38,7 @@ def _visit(tree: Bundle, path: str, depth: int) -> Iterator[tuple[str, File]]:
                 yield from _visit(tree, target + link.removeprefix(source), depth - 1)
 
 
-def _resolved(tree: Bundle, path: str) -> str:
+def _resolved(tree: Bundle | Tree, path: str) -> str:
     for _ in range(_MOST_HOPS):
         link = next((name for name in (*parents(path), path) if name in tree.links), None)
         if link is None:

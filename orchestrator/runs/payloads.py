@@ -7,10 +7,12 @@ from pathlib import Path
 
 from jobs.bundle import Bundle, total_bytes
 from jobs.ctest.listing import Listing
+from jobs.elf import is_elf
 from jobs.errors import InputError
 from jobs.file_roles import is_program
 from jobs.libraries import libraries_in
-from jobs.paths import is_glob, matches_glob, within
+from jobs.parts import Tree
+from jobs.paths import folders_of, is_glob, matches_glob, within
 from jobs.spec.job import Suite
 from jobs.vulkan.tracer import STAND_INS
 from jobs.wire.wants import Wants
@@ -89,7 +91,7 @@ def _assembled(
 ) -> Bundle:
     wants = Wants.of(suites)
     paths = [*wants.paths, *(query.listing for query in wants.ctest)]
-    tree = store.bundle(source)
+    tree = store.blobs.tree(source)
     borrowed, inputs = (store.bundle(each) if each else Bundle() for each in (asked.borrowed, asked.inputs))
     own = real_files(tree, paths) | {
         name: tree.files[name] for name in chain(*inputs.needs.values()) if name in tree.files
@@ -100,7 +102,10 @@ def _assembled(
         bundle = _overlaid([bundle.model_copy(update={"files": fresh}), store.bundle(built)])
     programs = list(dict.fromkeys(path for each in suites for path in _programs(store, each, bundle)))
     bundle = with_libraries(store, bundle, tree, programs, wants.library_path)
-    return bundle.under([*outputs, *paths, STAND_INS]).with_executable(programs)
+    bundle = bundle.under([*outputs, *paths, STAND_INS]).with_executable(programs)
+    if both := bundle.files.keys() & folders_of(bundle.files):  # The device would get the blame.
+        raise InputError(f"{min(both)} is both a file and a folder")
+    return bundle
 
 
 def _overlaid(parts: Sequence[Bundle]) -> Bundle:
@@ -110,10 +115,13 @@ def _overlaid(parts: Sequence[Bundle]) -> Bundle:
 
 
 def with_libraries(
-    store: Store, bundle: Bundle, tree: Bundle, programs: Iterable[str], search: Sequence[str]
+    store: Store, bundle: Bundle, tree: Bundle | Tree, programs: Iterable[str], search: Sequence[str]
 ) -> Bundle:
     """For programs that come straight from a commit: nobody has yet looked for their libraries in it."""
-    if not (unknown := [program for program in programs if program not in bundle.needs]):
+    digests = {name: bundle.files[name].sha256 for name in programs if name not in bundle.needs}
+    store.blobs.fetch(digests.values())
+    unknown = [name for name, digest in digests.items() if is_elf(store.blobs.path(digest))]
+    if not unknown:
         return bundle
     libraries = real_files(tree, (name for name in (*tree.files, *tree.links) if ".so" in name))
     known = Bundle.model_construct(files=libraries | bundle.files)

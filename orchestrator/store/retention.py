@@ -95,6 +95,10 @@ def _sweep(store: Store, named: set[str]) -> int:
     blobs = store.blobs
     names = {path.name for path in blobs.root.iterdir()}
     bundles = {name for name in names if blobs.listed_in(name)}
-    gone = {name for name in bundles - named if blobs.discard(name, spare_s=_DAY_S)}
-    listed = {digest for name in bundles - gone for digest in blobs.listed_in(name)}
-    return len(gone) + sum(blobs.discard(name, spare_s=_DAY_S) for name in names - bundles - named - listed)
+    indexes = set(filter(blobs.is_index, bundles))
+    removed = 0
+    for listing in (indexes, bundles - indexes):
+        gone = {name for name in listing - named if blobs.discard(name, spare_s=_DAY_S)}
+        named = named | {digest for name in listing - gone for digest in blobs.listed_in(name)}
+        removed += len(gone)
+    return removed + sum(blobs.discard(name, spare_s=_DAY_S) for name in names - bundles - named)

@@ -142,7 +142,7 @@ class Farm:
         """The id of a new run of the desk's whole project. It costs far less than the command does."""
         loaded, blobs = load_job(self.desk.project / job), self.client.blobs
         source = snapshot(loaded.root, blobs, self.desk.home, paths=[], whole=True, exclude=[])
-        blobs.publish([*blobs.bundle(source.bundle).digests(), source.bundle])
+        blobs.publish_bundle(source.bundle)
         return self.client.submit(Submission(job=loaded.job, source=source, **fields)).id
 
     def ended(self, run_id, timeout_s=180):
