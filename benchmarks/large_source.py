@@ -1,6 +1,7 @@
 """One edit in a built source of 100,000 files, beside `git status` and the same run on a tiny source."""
 
 import resource
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from itertools import count
@@ -22,16 +23,20 @@ _versions = count()
 def project(folder: Path, files: int) -> Desk:
     """Its build hands the edited file to its test, which fails on a stale one."""
     desk = Desk(folder)
-    for number in range(files):
-        module = number // FILES_PER_FOLDER
-        desk.write(f"src/part{module // 64}/module{module}/file{number}.cpp", f"int value = {number};\n")
-    desk.write("expected.h", "")
     build = {"command": ["sh", "-c", f"mkdir -p out && cp {EDITED} out/copy"], "outputs": ["out"]}
     suite = {"build": "it", "command": ["cmp", "out/copy", "expected.h"], "files": ["expected.h"]}
     desk.job({"same": suite}, builds={"it": build})
-    desk.git("init", "--quiet")
-    desk.git("config", "gc.auto", "0")
-    desk.commit("Start")
+    desk.write("expected.h", "")
+    stream = ["commit refs/heads/main\ncommitter Testrack <testrack@example.invalid> 0 +0000\ndata 0\n"]
+    for number in range(files):
+        module, text = number // FILES_PER_FOLDER, f"int value = {number};\n"
+        name = f"src/part{module // 64}/module{module}/file{number}.cpp"
+        stream.append(f"M 644 inline {name}\ndata {len(text)}\n{text}")
+    desk.git("init", "--quiet", "--initial-branch=main")
+    importing = ["git", "fast-import", "--quiet"]
+    subprocess.run(importing, input="".join(stream), text=True, cwd=desk.project, check=True, timeout=300)
+    desk.git("reset", "--quiet", "--hard")
+    desk.commit("Add the job")
     return desk
 
 
@@ -54,6 +59,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     started = time.monotonic()
     yield Figure("memory of the first run", edit_and_run(large), "MB")
     yield Figure("the first run", time.monotonic() - started, "s")
+    large.git("status")  # It rehashes files that are as new as its index, until it has rewritten that.
     peaks: list[float] = []
     cpu_s = [0.0, 0.0, 0.0]
 

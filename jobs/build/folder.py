@@ -50,6 +50,13 @@ def _is_folder(path: Path) -> bool:
     return not path.is_symlink() and path.is_dir()
 
 
+def _is_usable_folder(path: str) -> bool:
+    with suppress(OSError):
+        mode = os.lstat(path).st_mode
+        return stat.S_ISDIR(mode) and mode & stat.S_IRWXU == stat.S_IRWXU
+    return False
+
+
 def erase(path: Path) -> None:
     if _is_folder(path):
         path.chmod(stat.S_IRWXU)  # Bazel and Go leave folders read-only.
@@ -75,7 +82,8 @@ class Folder:
 
     def make_parents(self, names: Iterable[str]) -> None:
         for folder in sorted(folders_of(names)):
-            make_folder(self.root / folder)
+            if not _is_usable_folder(f"{self.root}/{folder}"):  # A `Path` costs more than this does.
+                make_folder(self.root / folder)
 
     def write(self, name: str, content: bytes) -> None:
         self.make_parents([name])

@@ -14,7 +14,8 @@ from jobs.build.watch import Watch
 from jobs.errors import ToolError
 
 GIT_TIMEOUT_S = 3600
-_GITLINK_MODE = "160000"  # A submodule.
+_FILE = re.compile(r"\0(?!160000)[^\t]*\t([^\0]*)")
+_SUBMODULE = re.compile(r"\x00160000 (\w+) \d\t([^\0]*)")
 
 _UNATTENDED = {
     "GIT_OPTIONAL_LOCKS": "0",  # Or `git status` rewrites the user's index.
@@ -93,15 +94,8 @@ class Git:
 
     def index(self) -> tuple[list[str], dict[str, str]]:
         """The tracked files, and the commits of the submodules by path."""
-        files, submodules = [], {}
-        for entry in self.entries("ls-files", "--stage"):
-            details, _, name = entry.partition("\t")
-            mode, target, _ = details.split()
-            if mode == _GITLINK_MODE:
-                submodules[name] = target
-            else:
-                files.append(name)
-        return files, submodules
+        listing = "\0" + self("ls-files", "-z", "--stage")
+        return _FILE.findall(listing), {name: commit for commit, name in _SUBMODULE.findall(listing)}
 
     def commit(self, ref: str) -> str | None:
         found = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -78,7 +79,9 @@ class Slot:
         self._blobs = blobs
         self._state_file = path / "state.json"
 
-    def _recall(self) -> _State:
+    @cached_property
+    def _last(self) -> _State:
+        """Ask only with the folder's lock."""
         try:
             return _State.model_validate_json(self._state_file.read_bytes())
         except (FileNotFoundError, ValidationError):
@@ -86,7 +89,7 @@ class Slot:
 
     def last_bundle(self, key: str) -> str | None:
         """For a build that waited for its twin: the server hears of the twin only after the lock is free."""
-        bundle = self._recall().bundles.get(key)
+        bundle = self._last.bundles.get(key)
         if not bundle or self._blobs.missing([bundle]):
             return None
         return bundle
@@ -98,7 +101,8 @@ class Slot:
 
     def build(self, plan: Plan, key: str, source: Tree, shell: Shell, log: CappedLog) -> str:
         """The digest of the outputs."""
-        state = self._recall()
+        state = self._last
+        del self._last
         self._state_file.unlink(missing_ok=True)
         kill_strays(self.work)
         # CMake and make do not notice a new compiler or environment.

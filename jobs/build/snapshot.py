@@ -35,37 +35,35 @@ def snapshot(
         raise InputError(f"the source folder {root} does not exist")
     tree = _Tree(root.resolve(), exclude)
     git = _repository(tree.root, needed=whole)
-    with ThreadPoolExecutor() as pool:
-        head = pool.submit(_head, git)
-        tracked, untracked = _listed(git, pool) if git else ([], [])
-        found: set[str] = set()
-        if whole:
-            loose = untracked if git else entries(tree.root, skip=tree.is_generated)
-            found = tree.sources([*tracked, *(name for name in loose if not tree.is_generated(name))])
-        named = tree.named(paths)
-        # Nothing in a bundle may lie beneath a link, so a link that leads to a named file becomes a copy.
-        for link in found & folders_of(named):
-            found.remove(link)
-            named |= tree.named([link])
-        found.update(named)
-        bundle = store_tree(tree.root, found, named, blobs, cache / "hashes" / name_for(str(tree.root)))
-    if not (git and (state := head.result())):
-        return Snapshot(bundle=bundle)
-    # A tree that was clean may have been edited before it was read, so git is then asked again.
-    dirty = state.dirty or not found.isdisjoint(untracked) or _is_edited(git)
-    return state.model_copy(update={"bundle": bundle, "dirty": dirty})
-
-
-def _head(git: Git | None) -> Snapshot | None:
-    """All but the bundle."""
+    tracked, untracked = _listed(git) if git else ([], [])
+    found: dict[str, None] = {}  # git's order makes them quick to sort.
+    if whole:
+        loose = untracked if git else entries(tree.root, skip=tree.is_generated)
+        found = dict.fromkeys(
+            tree.sources([*tracked, *(name for name in loose if not tree.is_generated(name))])
+        )
+    named = tree.named(paths)
+    # Nothing in a bundle may lie beneath a link, so a link that leads to a named file becomes a copy.
+    for link in found.keys() & folders_of(named):
+        del found[link]
+        named |= tree.named([link])
+    found |= dict.fromkeys(named)
+    bundle, newest = store_tree(tree.root, found, named, blobs, cache / "hashes" / name_for(str(tree.root)))
     if not git or not (commit := git.commit("HEAD")):
-        return None
-    subject, branch = git.subject(commit), git.branch("HEAD")
-    return Snapshot(bundle="0" * 64, commit=commit, subject=subject, branch=branch, dirty=_is_edited(git))
+        return Snapshot(bundle=bundle)
+    return Snapshot(
+        bundle=bundle,
+        commit=commit,
+        subject=git.subject(commit),
+        branch=git.branch("HEAD"),
+        dirty=any(name in found for name in untracked) or _is_edited(git, newest),
+    )
 
 
-def _is_edited(git: Git) -> bool:
-    return bool(git("status", "--porcelain", "-uno", "--", "."))
+def _is_edited(git: Git, likeliest: str | None) -> bool:
+    """If that file is, git need not look at the others."""
+    status = ("status", "--porcelain", "-uno", "--")
+    return bool((likeliest and git.ask(*status, f":(literal){likeliest}")) or git(*status, "."))
 
 
 class _Tree:
@@ -82,14 +80,14 @@ class _Tree:
         marked = any(self._holds(folder, marker) for folder in parents(name) for marker in markers)
         return marked or within(name, self._outputs)
 
-    def sources(self, names: Sequence[str]) -> set[str]:
+    def sources(self, names: list[str]) -> list[str]:
         places = ((folder, f"{self.root}/{folder}") for folder in folders_of(names))
         hidden = tuple(
             f"{folder}/"
             for folder, place in places
             if posixpath.islink(place) or posixpath.lexists(f"{place}/{OUTPUT_MARKER}")
         )
-        return {name for name in names if not name.startswith(hidden)}
+        return [name for name in names if not name.startswith(hidden)] if hidden else names
 
     def named(self, paths: Sequence[str]) -> dict[str, Path]:
         def skip(name: str) -> bool:
@@ -119,15 +117,16 @@ def _repository(root: Path, *, needed: bool) -> Git | None:
     return git if is_top or git.ask("check-ignore", "--quiet", ".") is None else None
 
 
-def _listed(git: Git, pool: ThreadPoolExecutor) -> tuple[list[str], list[str]]:
+def _listed(git: Git) -> tuple[list[str], list[str]]:
     """The tracked files, and the untracked ones that are not ignored, down through submodules."""
-    search = pool.submit(git.entries, "ls-files", "--others", "--exclude-standard")
-    (tracked, submodules), others = git.index(), search.result()
+    with ThreadPoolExecutor() as pool:
+        search = pool.submit(git.entries, "ls-files", "--others", "--exclude-standard")
+        (tracked, submodules), others = git.index(), search.result()
     untracked = [name for name in others if not name.endswith("/")]
     nested_checkouts = {name.removesuffix("/") for name in others if name.endswith("/")}
     for folder in submodules.keys() | nested_checkouts:
         if (git.folder / folder / ".git").exists():
-            inner_tracked, inner_untracked = _listed(replace(git, folder=git.folder / folder), pool)
+            inner_tracked, inner_untracked = _listed(replace(git, folder=git.folder / folder))
             outer = tracked if folder in submodules else untracked
             outer.extend(f"{folder}/{name}" for name in inner_tracked)
             untracked.extend(f"{folder}/{name}" for name in inner_untracked)

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import math
+import os
 import random
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -11,20 +12,26 @@ from dataclasses import replace
 
 import pytest
 
+from jobs import parts
 from jobs.blobs import LARGE_BYTES, DiskFullError, LostBlobError
+from jobs.bundle import Bundle, File
 from jobs.errors import StoppedError, TestrackError
 from jobs.pieces import outline_of
 from jobs.seals import seal
+from jobs.sources import Snapshot
 from jobs.stopping import stopping_when
 from jobs.wire import client
 from jobs.wire.cache import BlobCache
 from jobs.wire.client import Connection, UnreachableError
 from orchestrator.client import Client
+from orchestrator.messages.submission import Submission
+from orchestrator.store.retention import Retention, enforce
 from tests.end_to_end.desk import eventually
 from tests.end_to_end.parts import reserved_port
 from tests.jobs.damage import VISIBLE, overwritten, rotted
 from tests.jobs.wire.bad_link import bad_link
 from tests.orchestrator.api.test_runs import submit, upload
+from tests.orchestrator.runs.steps import JOB
 
 MB = 10**6
 MODEL = random.Random(0).randbytes(8 * MB)
@@ -177,8 +184,8 @@ CHANGED = LARGE[: 9 * MB] + b"!" + LARGE[9 * MB + 1 :]
 
 
 @both_ways
-@pytest.mark.parametrize("new", [CHANGED, LARGE + b"more"], ids=["changed", "longer"])
-def test_only_the_changed_piece_of_a_large_file_travels(api, connect, direction, new):
+def test_only_the_changed_pieces_of_a_large_file_travel(api, connect, direction):
+    new = CHANGED + b"more"
     with bad_link(api.http.base_url.port, 99 * MB) as link:
         carry, target = transfer(direction, api, connect(link.url), [new])
         old = target.put([LARGE])
@@ -207,3 +214,25 @@ def test_a_large_file_travels_whole_if_the_like_one_has_rotted(api, connect, dir
     carry()
     assert CHANGED in contents_of(target)
     assert not target.path(old).exists()
+
+
+def test_a_source_in_parts_is_offered_in_part_and_kept_whole(api, connect, monkeypatch):
+    monkeypatch.setattr(parts, "_USUAL_PART", 4)
+    monkeypatch.setattr("jobs.blobs.MOST_UNPARTED", 5)
+    cache, server = connect(), api.store.blobs
+    files = {str(number): File(sha256=cache.put([b"%02d" % number]), size=2) for number in range(30)}
+    cache.publish_bundle(cache.put_bundle(Bundle(files=files)))
+    files["7"] = File(sha256=cache.put([b"edited"]), size=6)
+    offered, publish = [], cache.publish
+    monkeypatch.setattr(cache, "publish", lambda digests: publish(offered.extend(digests) or digests))
+    assert server.missing([digest := cache.put_bundle(Bundle(files=files))])
+    cache.publish_bundle(digest)
+    submission = Submission(job=JOB, source=Snapshot(bundle=digest))
+    Client(cache._connection, cache.root.parent).submit(submission)
+    for path in server.root.iterdir():
+        os.utime(path, (1, 1))
+    enforce(api.store, Retention())
+    assert connect().bundle(digest).files == files
+    assert server.missing([digest]) == []
+    assert len(offered) < len(files)
+    assert b"07" not in contents_of(server)
