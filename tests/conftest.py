@@ -7,7 +7,7 @@ import pytest
 from filelock import FileLock
 
 from device_agent.virtual.rack import virtual_devices
-from tests.end_to_end.desk import Desk
+from tests.end_to_end.desk import REPOSITORY, Desk
 from tests.end_to_end.parts import postgres_cluster
 
 COMPILE_TIMEOUT_S = 240
@@ -42,8 +42,15 @@ def compile_cpp(pytestconfig):
 
 
 @pytest.fixture
-def desk(tmp_path):
-    return Desk(tmp_path)
+def desk(tmp_path, tmp_path_factory):
+    """The test fails if one of its commands reads or deletes a stored file under the write lock."""
+    desk, breaches = Desk(tmp_path), tmp_path_factory.mktemp("lock") / "breaches"
+    desk.env |= {
+        "PYTHONPATH": str(REPOSITORY / "tests/end_to_end/lock_watch"),
+        "LOCK_WATCH_FILE": str(breaches),
+    }
+    yield desk
+    assert not breaches.exists(), f"under the write lock: {breaches.read_text()[:4000]}"
 
 
 @pytest.fixture(scope="session")

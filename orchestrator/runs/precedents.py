@@ -32,7 +32,7 @@ class Changed(NamedTuple):
 
 
 def with_precedents(db: Transaction, run: Run, suite: str, passes: list[Pass]) -> list[Pass] | None:
-    """None while the base is being checked out."""
+    """None while the base is being checked out, or files have yet to be compared."""
     inquiry = run.submission.inquiry
     if not (isinstance(inquiry, AgainstBase) and inquiry.affected) or any(each.plan.tests for each in passes):
         return passes
@@ -42,7 +42,12 @@ def with_precedents(db: Transaction, run: Run, suite: str, passes: list[Pass]) -
         commit = checkout.commit
     else:
         return None
-    found = [_precedent(db, run, suite, each, commit) for each in passes]
+    found = []
+    for each in passes:
+        with db.store.readings.putting_off():
+            found.append(_precedent(db, run, suite, each, commit))
+    if len(found) < len(passes):
+        return None
     if run.submission.job.suites[suite].reference_driver and not all(each.left_out for each in found):
         found = [Precedent(reason="its drivers' outputs are compared with each other")] * len(found)
     return [

@@ -6,8 +6,8 @@ starts again and finds the answer. Blobs never change, so an answer cannot have 
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
 
 _REMEMBERED = 256
@@ -27,6 +27,7 @@ class _Writer(threading.local):
     is_locked = False
     answers: dict[Hashable, Any] | None = None
     """All that was read for it, errors too. However much that is, each new start gets further."""
+    put_off: dict[Hashable, Callable[[], object]]
 
 
 class Readings:
@@ -55,6 +56,14 @@ class Readings:
             raise error
         return found
 
+    @contextmanager
+    def putting_off(self) -> Iterator[None]:
+        """For a step in a loop. If it lacks a reading it is left, and one new start serves all such steps."""
+        try:
+            yield
+        except _Unread as unread:
+            self._writer.put_off |= unread.reads
+
     def serve(self, lock: Callable[[], AbstractContextManager[D]], step: Callable[[D], T]) -> T:
         writer = self._writer
         writer.answers = {}
@@ -62,11 +71,14 @@ class Readings:
             while True:
                 try:
                     with lock() as db:
-                        writer.is_locked = True
-                        return step(db)
+                        writer.is_locked, writer.put_off = True, {}
+                        result = step(db)
+                        if writer.put_off:
+                            raise _Unread({})
+                        return result
                 except _Unread as unread:
                     writer.is_locked = False
-                    self._read(unread.reads, writer.answers)
+                    self._read({**writer.put_off, **unread.reads}, writer.answers)
         finally:
             writer.is_locked, writer.answers = False, None
 

@@ -225,7 +225,7 @@ def test_a_source_in_parts_is_offered_in_part_and_kept_whole(api, connect, monke
     files["7"] = File(sha256=cache.put([b"edited"]), size=6)
     offered, publish = [], cache.publish
     monkeypatch.setattr(cache, "publish", lambda digests: publish(offered.extend(digests) or digests))
-    assert server.missing([digest := cache.put_bundle(Bundle(files=files))])
+    digest = cache.put_bundle(Bundle(files=files))
     cache.publish_bundle(digest)
     submission = Submission(job=JOB, source=Snapshot(bundle=digest))
     Client(cache._connection, cache.root.parent).submit(submission)

@@ -38,3 +38,17 @@ def test_an_error_is_raised_where_the_reading_was_asked_for_and_is_not_remembere
     assert store.transact(step) == "gone"
     (tmp_path / "file").write_text("back")
     assert store.transact(step) == "back"
+
+
+def test_steps_that_are_put_off_share_one_new_start_and_are_never_committed_without(store):
+    starts = []
+
+    def step(_):
+        starts.append(found := [])
+        for number in range(3):
+            with store.readings.putting_off():
+                found.append(store.readings.get(number, store.writing.locked))
+        return found
+
+    assert store.transact(step) == [False] * 3
+    assert len(starts) == 2
