@@ -63,7 +63,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         report = passed(desks[count].run(), 1)
         cpu_s[count].append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-        rows = (report["coverage"] or {}).get("rows", ())
+        rows = (report["shaders"] or {}).get("rows", ())
         assert sum(len(row["modules"]) for row in rows) == count and not report["bytes_pushed"]
 
     without_s, with_s = median_seconds(*(partial(run, count) for count in desks), rounds=ROUNDS)
