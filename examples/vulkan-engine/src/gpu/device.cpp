@@ -71,6 +71,8 @@ Device::Instance::Instance() {
 }
 
 Device::Device() : gpu_(first_gpu(instance_.handle)), queue_family_(compute_queue_family(gpu_)) {
+  // The last instance unloads the driver, and NVIDIA's fails to load after about 30 times.
+  static const Instance keeps_the_driver_loaded;
   vkGetPhysicalDeviceProperties(gpu_, &properties_);
   if (properties_.apiVersion < VK_API_VERSION_1_1) {
     throw std::runtime_error(name() + " does not support Vulkan 1.1");
