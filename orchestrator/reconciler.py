@@ -139,7 +139,8 @@ def _grant(db: Transaction, is_open: ColumnElement[bool]) -> None:
     try:
         with db.savepoint():
             if runs := db.scalars(select(Run).where(is_open)).all():
-                dispatch.grant(db, runs, roster.candidates(db))
+                may_get_one = len(runs) > 1 or roster.has_unleased(db)
+                dispatch.grant(db, runs, roster.candidates(db) if may_get_one else [])
     except DatabaseError:
         raise
     except Exception:

@@ -16,7 +16,8 @@ router = APIRouter(prefix="/workers", include_in_schema=False, dependencies=[Dep
 
 @router.post("/sync")
 async def sync(backend: TheBackend, request: Request) -> Response:
-    reply = await backend.syncs.reply_to(await request.body(), partial(answer_syncs, backend.reconciler))
+    answer = partial(answer_syncs, backend.reconciler)
+    reply = await backend.syncs.reply_to(await request.body(), answer, backend.reconciler.workers)
     return Response(reply, media_type="application/json")
 
 

@@ -54,14 +54,13 @@ def advance(db: Transaction, run: Run, devices: Sequence[Candidate]) -> Inquiry 
 
 def _tend_unclaimed(db: Transaction, run: Run, *, is_stuck: bool) -> list[str]:
     """Workers that are heard from, but that Redis does not reach, would be granted leases for ever."""
-    granted = db.execute(
-        select(Worker.role, Worker.name, Lease.holder).join(Lease).filter_by(run_id=run.id)
-    ).all()
-    if any(lease.holder for lease in granted) or (is_stuck and not granted):
+    of_run = select(Worker.role, Worker.name, Lease.holder).join(Lease).filter_by(run_id=run.id)
+    granted = db.execute(of_run.order_by(Lease.holder.is_(None)).limit(1)).first()
+    if granted.holder if granted else is_stuck:
         run.unclaimed_at = None
     elif granted:
         run.unclaimed_at = run.unclaimed_at or db.now
-        role, name, _ = granted[0]
+        role, name, _ = granted
         reason = leases.unclaimed(role, name)
         if db.now - run.unclaimed_at > max(run.submission.job.queue_timeout, _LEAST_CLAIM_PATIENCE_S):
             closing.abort(db, run, Status.ERROR, reason)

@@ -18,7 +18,7 @@ from orchestrator.runs.problems import note_on
 from orchestrator.runs.recording import Arrival, record
 from orchestrator.scheduling.eligibility import Candidate
 from orchestrator.store import roster
-from orchestrator.store.bulk import insert_all
+from orchestrator.store.bulk import flush_numbers, insert_all
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import AT_ONCE, Group, Span
 from orchestrator.store.schema.work import Batch, Lease
@@ -46,6 +46,8 @@ class Intake:
         with_news = [claim.lease.id for claim in claims if claim.report.events or claim.report.idle]
         self._batches = queues.held_by(db, with_news)
         released = {claim.lease.id for claim in claims if self._take_events(claim)}
+        flush_numbers(db, [claim.lease for claim in claims if claim.report.events], "received", "seen_at")
+        flush_numbers(db, [batch for batch in self._batches.values() if batch.executed], "executed")
         self._record_attempts()
         insert_all(db, Span, self._spans)
         wanting = [claim for claim in claims if _wants_work(claim) and claim.lease.id not in released]

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, TextClause, insert, select, text
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm.attributes import set_committed_value
 
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.base import Table
@@ -51,6 +52,20 @@ def insert_all(db: Transaction, table: type[Table], rows: Iterable[dict[str, Any
         db.connection().execute(insert(table), [first, *rows])
     else:
         _copy(db.connection(), table, list(first), chain([first], rows))
+
+
+def flush_numbers(db: Transaction, rows: Sequence[Table], *names: str) -> None:
+    """Write these columns of one table's stored rows now. A later flush would take a statement a row."""
+    if db.store.engine.name == "sqlite" or len(rows) < 2:
+        return
+    values = [{name: getattr(row, name) for name in ("id", *names)} for row in rows]
+    table, columns = rows[0].__tablename__, ", ".join(f"{name} = given.{name}" for name in names)
+    given = f"json_populate_recordset(NULL::{table}, %s::json) AS given"
+    statement = f"UPDATE {table} SET {columns} FROM {given} WHERE {table}.id = given.id"
+    db.connection().exec_driver_sql(statement, (json.dumps(values),))
+    for row, written in zip(rows, values, strict=True):
+        for name in names:
+            set_committed_value(row, name, written[name])
 
 
 def _copy(

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import contains_eager
 
 from jobs import devices
@@ -74,6 +74,11 @@ def candidates(db: Transaction) -> list[Candidate]:
         free = ready and lease_id is None
         found.append(Candidate(device_id, name, kind_id, db.facts(kind_id), worker_id, ready, free, slots))
     return found
+
+
+def has_unleased(db: Transaction) -> bool:
+    ready = select(Device.id).filter_by(scope=db.store.scope, state=State.READY)
+    return db.scalar(ready.where(~exists().where(Lease.device_id == Device.id)).limit(1)) is not None
 
 
 def describe(db: Transaction) -> list[FarmDevice]:

@@ -34,3 +34,22 @@ def test_a_bad_request_fails_alone():
 def test_large_requests_go_in_small_groups():
     _, groups = send_together([b"x" * 600_000] * 6)
     assert [len(group) for group in groups] == [1, 2, 2, 1]
+
+
+def test_in_a_large_farm_a_request_waits_for_company(monkeypatch):
+    monkeypatch.setattr("orchestrator.api.coalescing.spacing_s", lambda _: 600)
+    groups = []
+
+    def answer(group):
+        groups.append(list(group))
+        return [body.decode() for body in group]
+
+    async def arrive():
+        coalescer = Coalescer()
+        await coalescer.reply_to(b"a", answer, workers=1)
+        early = asyncio.create_task(coalescer.reply_to(b"b", answer, workers=4))
+        await asyncio.sleep(0)
+        assert [await coalescer.reply_to(b"c", answer, workers=4), await early] == ["c", "b"]
+
+    asyncio.run(arrive())
+    assert groups == [[b"a"], [b"b", b"c"]]

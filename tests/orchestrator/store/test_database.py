@@ -7,9 +7,10 @@ from sqlalchemy import func, select, text
 from jobs.errors import InputError
 from orchestrator.messages.tokens import Role
 from orchestrator.store import tokens
+from orchestrator.store.bulk import flush_numbers
 from orchestrator.store.database import DatabaseError, Store
 from orchestrator.store.migrations import migrate
-from orchestrator.store.schema.farm import Token
+from orchestrator.store.schema.farm import Clock, Token
 from tests.end_to_end.parts import reserved_port
 from tests.orchestrator.store.tables import METADATA
 
@@ -111,3 +112,18 @@ def test_an_error_never_shows_the_password(tmp_path, url):
     with reserved_port() as port, pytest.raises((DatabaseError, InputError), match="the database") as caught:
         Store(tmp_path, url.format(port=port))
     assert "hunter2" not in str(caught.value)
+
+
+def test_numbers_that_are_flushed_together_are_stored_with_the_rows_other_changes(store):
+    with store.write() as db:
+        db.add_all(Clock(schedule=name, reached=0) for name in "abc")
+    with store.write() as db:
+        a, b, _ = db.scalars(select(Clock).order_by(Clock.schedule))
+        a.reached, a.schedule, b.reached = 1e9 + 0.125, "A", 2
+        flush_numbers(db, [a, b], "reached")
+    with store.read() as db:
+        assert dict(db.execute(select(Clock.schedule, Clock.reached)).all()) == {
+            "A": 1e9 + 0.125,
+            "b": 2,
+            "c": 0,
+        }
