@@ -22,6 +22,7 @@ NAMES = (
     "large_source",
     "large_model",
     "many_shaders",
+    "many_suites",
     "long_history",
     "spirv",
     "tracing",

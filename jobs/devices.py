@@ -1,8 +1,10 @@
 """What a device is and how it is doing. How it is reached is the agent's business."""
 
 from enum import StrEnum
+from typing import NamedTuple, Protocol, Self
 
 from jobs.record import Record
+from jobs.vulkan.drivers import gpu_model
 from jobs.vulkan.profile import NO_VULKAN, Profile
 
 
@@ -39,8 +41,33 @@ class Facts(Record):
         return self.profile.gpu if self.profile else "unknown"
 
     @property
+    def gpu_model(self) -> str:
+        return gpu_model(self.gpu)
+
+    @property
     def driver_version(self) -> str:
         return self.profile.driver_version if self.profile else ""
+
+
+class _OnGpu(Protocol):
+    @property
+    def driver(self) -> str: ...
+    @property
+    def gpu(self) -> str: ...
+
+
+class Gpu(NamedTuple):
+    """What a result belongs to, beside its test and commit. It outlasts an update of the driver."""
+
+    driver: str
+    model: str
+
+    @classmethod
+    def of(cls, where: _OnGpu) -> Self:
+        return cls(where.driver, gpu_model(where.gpu))
+
+    def __str__(self) -> str:
+        return f"{self.model} ({self.driver})"
 
 
 class State(StrEnum):

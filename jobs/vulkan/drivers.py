@@ -27,6 +27,12 @@ _NAME_BY_VENDOR = {
 }
 # "Mesa 22.3.6 (LLVM 15.0.6)", Arm's "v1.r32p1-01eac0", NVIDIA's "580.178.04", Imagination's "1.13@5776728".
 _VERSION_IN_INFO = re.compile(r"(?<=Mesa )\d\S*|\br\d+p\d+|^\d+\.\d[\d.@]*")
+_VERSION_IN_BRACKETS = re.compile(r" ?\b\d+(\.\d+)+[^\s,()]*(?=[^()]*\))")
+
+
+def gpu_model(gpu: str) -> str:
+    """A GPU's name without the versions that a driver puts in brackets, as in "llvmpipe (LLVM 15.0.6)"."""
+    return _VERSION_IN_BRACKETS.sub("", gpu)
 
 
 def driver_name(driver_id: int | str, vendor_id: int, gpu: str) -> str:

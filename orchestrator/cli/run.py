@@ -105,6 +105,7 @@ def run(
             borrowed=ignored_inputs(loaded, source, with_code=False) if inquiry else None,
             key=key,
             command=("testrack", "run", str(job), *farm.flags(), *experiment.flags()),
+            experiment=changed != loaded.job,
             fail_fast=fail_fast,
             verbose=verbose,
             list_only=list_only,

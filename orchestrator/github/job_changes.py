@@ -9,7 +9,7 @@ from jobs.errors import InputError
 from jobs.spec.job import Job
 from orchestrator.errands import job_files
 from orchestrator.inquiries import blame, wording
-from orchestrator.messages.runs import Section
+from orchestrator.messages.sections import Section
 
 _TITLE = "Changes to the job, which this run did not use"
 
@@ -26,7 +26,7 @@ def sections(used: job_files.JobFile, head: str, cache: Path) -> tuple[Section, 
         lines = _changes(before, job_files.read(used.url, head, used.path, cache).job)
     except InputError as error:
         lines = [f"breaks the job file: {error}"]
-    return (Section(title=_TITLE, lines=tuple(lines)),) if lines else ()
+    return (Section.of(_TITLE, lines),) if lines else ()
 
 
 def _changes(before: Job, after: Job) -> list[str]:

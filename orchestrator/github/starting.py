@@ -16,7 +16,8 @@ from orchestrator.github.events import Pull, Request
 from orchestrator.github.heads import Hold
 from orchestrator.github.settings import GitHubSettings
 from orchestrator.messages.inquiries import AgainstBase
-from orchestrator.messages.runs import Section, Status
+from orchestrator.messages.runs import Status
+from orchestrator.messages.sections import Section
 from orchestrator.messages.submission import Submission
 from orchestrator.runs.submitting import submit
 from orchestrator.runs.unstarted import record_unstarted

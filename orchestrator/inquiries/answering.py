@@ -28,7 +28,7 @@ def advance_inquiry(db: Transaction, run: Run, inquiry: Inquiry) -> None:
             run.sections += wording.sections(run.answer, children.borrowed, has_errors=bool(run.errors))
             closing.finish(db, run)
             return
-    run.waiting = "; ".join(filter(None, [str(child.purpose).partition(":")[0], child.waiting]))
+    run.waiting = "; ".join(filter(None, [child.stage, child.waiting]))
 
 
 def _answer(children: Children, inquiry: Inquiry) -> Answer:

@@ -27,18 +27,20 @@ class Base:
             if isinstance(tree, Trial) or suite not in self.job.suites
         }
 
-    def ask(self, purpose: str, picks: Sequence[Pick], times: int = 0) -> Reply | None:
+    def ask(self, stage: str, picks: Sequence[Pick], times: int = 0, detail: str = "") -> Reply | None:
         picks = [pick for pick in picks if pick.suite not in self.obstacles]
         if not (picks and self.snapshot):
             return None
-        reply = self._children.ask(purpose, self.snapshot, picks, job=self.job, times=times)
+        reply = self._children.ask(stage, self.snapshot, picks, detail=detail, job=self.job, times=times)
         self.obstacles |= {pick.suite: found for pick in picks if (found := reply.obstacle(pick.suite))}
         return reply
 
-    def try_again(self, purpose: str, results: Sequence[Result], times: int = 0) -> dict[int, Trial]:
+    def try_again(
+        self, stage: str, results: Sequence[Result], times: int = 0, detail: str = ""
+    ) -> dict[int, Trial]:
         """By the id of each result, what its test does on the base, on the same device."""
         known = dict(self.obstacles)
-        reply = self.ask(purpose, picks_for(results), times)
+        reply = self.ask(stage, picks_for(results), times, detail)
         return {
             each.id: reply.trial(each) if reply and each.suite not in known else known[each.suite]
             for each in results

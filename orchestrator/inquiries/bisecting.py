@@ -50,8 +50,8 @@ def _failure_at_bad(children: Children, bad: Snapshot) -> tuple[Result, Trial] |
         found = [pair for pair in found if pair[1].failures] or [pair for pair in found if pair[1].executions]
         if not found or (number > 1 and any(trial.conduct is Conduct.FAILS for _, trial in found)):
             break
-        purpose = f"measuring how often the test fails: round {number}"
-        reply = children.ask(purpose, bad, picks_for(each for each, _ in found), times=times)
+        stage, picks = "measuring how often the test fails", picks_for(each for each, _ in found)
+        reply = children.ask(stage, bad, picks, detail=f"round {number}", times=times)
         found = [(each, trials.pooled(trial, reply.trial(each))) for each, trial in found]
     for _, trial in found:
         if trial.conduct is Conduct.FARM_TROUBLE:
@@ -121,9 +121,10 @@ class _History:
             if ref in (asked, step.commit):
                 return step.trial
         reply = self._children.ask(
-            f"trying commit {ref[:12]}: {ref}",
+            f"trying commit {ref[:12]}",
             self._source.model_copy(update={"ref": ref}),
             picks_for([self._result]),
+            detail=ref,
             times=trials.enough_executions(self._failing),
         )
         trial, tree = reply.trial(self._result), reply.run.snapshot

@@ -24,7 +24,7 @@ from orchestrator.messages.results import Result
 from orchestrator.messages.runs import Blame, BuildState
 from orchestrator.messages.submission import Pick, Submission
 from orchestrator.runs.base_tree import checkout_of
-from orchestrator.runs.submitting import submit
+from orchestrator.runs.submitting import purpose_of, submit
 from orchestrator.store import results
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import Run
@@ -80,7 +80,7 @@ class Reply:
 
 
 class Children:
-    """A `purpose` names one question of its parent. Up to any colon, it is what the parent waits for."""
+    """A `stage` is what the parent waits for. With its `detail`, it names one question."""
 
     def __init__(self, db: Transaction, parent: Run) -> None:
         self.db, self.parent = db, parent
@@ -89,16 +89,17 @@ class Children:
 
     def ask(
         self,
-        purpose: str,
+        stage: str,
         source: Source,
         picks: Sequence[Pick],
         *,
+        detail: str = "",
         job: Job | None = None,
         times: int = 0,
         device: str | None = None,
     ) -> Reply:
         """With `times`, each test is executed exactly that often. Without picks, nothing is."""
-        if purpose in self._ended:
+        if (purpose := purpose_of(stage, detail)) in self._ended:
             return Reply(self.db, self._ended[purpose])
         asked = self.parent.submission
         job = job or asked.job
@@ -112,7 +113,7 @@ class Children:
             borrowed=asked.borrowed,
             pr=asked.pr,
         )
-        child = submit(self.db, submission, parent=self.parent, purpose=purpose)
+        child = submit(self.db, submission, parent=self.parent, stage=stage, detail=detail)
         if not picks:
             child.unplanned = ()
         raise UnansweredError(child)

@@ -79,6 +79,6 @@ def _try_failures(base: Base, failures: list[Result]) -> dict[int, Trial]:
             and not blame.is_excused(each, found[each.id])
         ]
         times = trials.affordable(flakes, _FLAKE_BUDGET_S, least=_LEAST_IN_A_ROUND, most=most)
-        more = base.try_again(f"repeating the flaky tests on the base: round {number}", flakes, times)
+        more = base.try_again("repeating the flaky tests on the base", flakes, times, f"round {number}")
         found |= {result_id: trials.pooled(found[result_id], trial) for result_id, trial in more.items()}
     return found

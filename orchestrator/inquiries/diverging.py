@@ -45,11 +45,13 @@ class _Side:
     captured: dict[int, Trial]
     """By child run."""
 
-    def capture(self, purpose: str, capture: Capture) -> Captured:
+    def capture(self, stage: str, detail: str, capture: Capture) -> Captured:
         assert self.children.parent.snapshot
         alone = self.result.model_copy(update={"spoiler": None})
         picks = [pick.model_copy(update={"capture": capture}) for pick in picks_for([alone])]
-        reply = self.children.ask(purpose, self.children.parent.snapshot, picks, job=self.job, times=1)
+        reply = self.children.ask(
+            stage, self.children.parent.snapshot, picks, detail=detail, job=self.job, times=1
+        )
         self.captured[reply.run.id] = trial = reply.trial(self.result)
         again = reply.results.get(trials.key(self.result))
         if not (again and again.attempts and (captured := again.attempts[-1].captured)):
@@ -144,9 +146,11 @@ def _search(suspect: _Side, reference: _Side, inquiry: Divergence, repeat: int) 
         if (passes := passes + 1) > MOST_PASSES:
             raise _UnobservedError(f"{MOST_PASSES} passes did not narrow it down")
         capture = Capture(tolerance=inquiry.tolerance, focus=focus)
-        recorded = reference.capture(f"capturing the reference: pass {passes}, {focus.digest()[:8]}", capture)
+        recorded = reference.capture(
+            "capturing the reference", f"pass {passes}, {focus.digest()[:8]}", capture
+        )
         against = capture.model_copy(update={"against": recorded.recording})
-        compared = suspect.capture(f"capturing the suspect: pass {passes} of repeat {repeat}", against)
+        compared = suspect.capture("capturing the suspect", f"pass {passes} of repeat {repeat}", against)
         comparison = compared.comparison or Comparison()
         deviations |= {each.dispatch: each for each in comparison.deviations}
         gaps |= dict.fromkeys((*compared.gaps, *recorded.gaps))

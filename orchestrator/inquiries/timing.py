@@ -15,7 +15,7 @@ from orchestrator.messages.submission import picks_for
 from orchestrator.store import results
 from orchestrator.store.schema.runs import Result as ResultRow
 
-_PURPOSE = "timing the base and the change by turns"
+_STAGE = "timing the base and the change by turns"
 _USUAL_PAIRS = 12
 _SIDE_BUDGET_S = 150
 """Slow tests get fewer pairs, unless the job says how many."""
@@ -26,12 +26,12 @@ _MOST_IN_A_TURN = 5
 def speed_changes(children: Children, base: Base) -> tuple[SpeedChange, ...]:
     job, change = children.parent.submission.job, children.parent.snapshot
     measured = _measured(children) if job.speed.pairs != 0 else []
-    on_base = base.try_again(f"{_PURPOSE}: warm-up of the base", measured, times=1)
+    on_base = base.try_again(_STAGE, measured, 1, "warm-up of the base")
     measured = [each for each in measured if on_base[each.id].conduct is Conduct.PASSES]
     if not (measured and change):
         return ()
     picks = picks_for(measured)
-    children.ask(f"{_PURPOSE}: warm-up of the change", change, picks, times=1)
+    children.ask(_STAGE, change, picks, detail="warm-up of the change", times=1)
     affordable_pairs = trials.affordable(measured, _SIDE_BUDGET_S, least=LEAST_PAIRS, most=_USUAL_PAIRS)
     count = job.speed.pairs or affordable_pairs
     times = trials.affordable(measured, _TURN_BUDGET_S, least=1, most=_MOST_IN_A_TURN)
@@ -39,11 +39,11 @@ def speed_changes(children: Children, base: Base) -> tuple[SpeedChange, ...]:
     for number in range(1, count + 1):
         # In the order ABBA, a steady drift and the cost of going first both cancel out.
         for side in ("base", "change") if number % 2 else ("change", "base"):
-            purpose = f"{_PURPOSE}: {side} {number}"
+            detail = f"{side} {number}"
             if side == "base":
-                turns[side].append(base.ask(purpose, picks, times))
+                turns[side].append(base.ask(_STAGE, picks, times, detail))
             else:
-                turns[side].append(children.ask(purpose, change, picks, times=times))
+                turns[side].append(children.ask(_STAGE, change, picks, detail=detail, times=times))
     changes = []
     for result in measured:
         declared = job.suites[result.suite].declared_metrics

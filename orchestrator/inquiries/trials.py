@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterable
 
+from jobs.devices import Gpu
 from jobs.outcomes import Outcome, Verdict
 from orchestrator.messages.answers import Conduct, Subject, Trial
 from orchestrator.messages.results import Result
 from orchestrator.verdicts.judging import fingerprint
 
-Key = tuple[str, str, str, str, str]
+Key = tuple[str, str, str, Gpu]
 
 FLAKE_ROUNDS = (10, 40)
 """Executions in each round of the search for an intermittent failure. It finds one of 6% 19 times in 20."""
@@ -26,7 +27,7 @@ _BY_OUTCOME = {
 
 def key(result: Result) -> Key:
     """Equal for the results, in different runs, of one test on one kind of GPU."""
-    return result.suite, result.group, result.test, result.gpu, result.driver
+    return result.suite, result.group, result.test, Gpu.of(result)
 
 
 def subject(result: Result) -> Subject:

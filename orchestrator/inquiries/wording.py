@@ -17,7 +17,7 @@ from orchestrator.messages.answers import (
     Subject,
     Trial,
 )
-from orchestrator.messages.runs import Section
+from orchestrator.messages.sections import Section
 from orchestrator.reports import divergence
 from orchestrator.reports.wording import one_line, plural
 
@@ -67,7 +67,7 @@ def sections(answer: Answer, borrowed: Sequence[str], *, has_errors: bool) -> tu
             parts = {"Divergence": _divergence(answer), "Not captured": answer.gaps}
     if borrowed:
         parts["Ignored by git, so other commits get the working tree's copy"] = [names(borrowed)]
-    return tuple(Section(title=title, lines=said) for title, lines in parts.items() if (said := tuple(lines)))
+    return tuple(Section.of(title, said) for title, lines in parts.items() if (said := tuple(lines)))
 
 
 def gist(message: str) -> str:

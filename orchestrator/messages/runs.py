@@ -7,6 +7,7 @@ from jobs.record import Record
 from jobs.vulkan.coverage import Coverage
 from orchestrator.messages.answers import Answer
 from orchestrator.messages.results import LogRange
+from orchestrator.messages.sections import Section
 
 LARGEST_ID = 2**63 - 1
 Counts = dict[str, int]
@@ -104,16 +105,22 @@ class Timings(Record):
     test_s: float = 0
 
 
-class Section(Record):
-    """A finding beyond the results, such as a comparison with the base or with the night before."""
-
-    title: str
-    lines: tuple[str, ...]
+class RunKind(StrEnum):
+    JOB = "job"
+    NIGHTLY = "nightly"
+    PULL_REQUEST = "pull_request"
+    PROOF = "proof"
+    BISECTION = "bisection"
+    DIVERGENCE = "divergence"
+    LISTING = "listing"
+    STEP = "step"
+    """A child run that answers one question of its parent."""
 
 
 class RunSummary(Record):
     id: int
     job: str
+    kind: RunKind = RunKind.JOB
     status: Status
     waiting: str | None = None
     """Why the run, or a part of it, is not moving."""
@@ -126,6 +133,9 @@ class RunSummary(Record):
     commit: str | None = None
     subject: str = ""
     dirty: bool = False
+    whole: bool = False
+    """It has ended, and ran every test of its job as the job defines it."""
+    rerun_of: int | None = None
     created_at: float
     finished_at: float | None = None
     listed: int = 0

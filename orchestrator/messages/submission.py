@@ -83,6 +83,8 @@ class Submission(RequestBody):
     """The farm's schedule that started it."""
     command: tuple[str, ...] = ()
     """The command line that runs this job, to which `--suite` and `--test` can be added before any `--`."""
+    experiment: bool = False
+    """Options have changed the job's suites, so its results do not speak for the job."""
     fail_fast: bool = False
     verbose: bool = False
     """Keep the tests' output as it comes."""

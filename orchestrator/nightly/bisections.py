@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from jobs.sources import GitSource
 from orchestrator.messages.inquiries import Bisection
-from orchestrator.messages.runs import Section
+from orchestrator.messages.sections import Section
 from orchestrator.messages.submission import Submission
 from orchestrator.nightly import queries
 from orchestrator.nightly.changes import commit_of

@@ -5,7 +5,7 @@ from itertools import islice
 
 from jobs.devices import Facts
 from orchestrator.messages.devices import FarmDevice
-from orchestrator.messages.runs import Section
+from orchestrator.messages.sections import Section
 from orchestrator.nightly import queries
 from orchestrator.reports.wording import one_line, plural
 from orchestrator.runs.problems import title

@@ -30,7 +30,7 @@ def compare(store: Store, schedules: Mapping[str, Schedule], run_id: str) -> Non
         run = db.get_one(Run, run.id)
         if any(section.title == sections[0].title for section in run.sections):
             return
-        children = [submit(db, proposal, parent=run, purpose="bisection") for proposal in proposals]
+        children = [submit(db, proposal, parent=run, stage="bisection") for proposal in proposals]
         run.sections += (*sections, *map(bisections.answer, children))
         for bisection in children:
             queue.once(db, BISECTED, bisection.id, after=bisection)

@@ -13,9 +13,9 @@ CHECKING_OUT = "checking out the base"
 
 def checkout_of(db: Transaction, run: Run, base: GitSource) -> Run:
     """The child run that does it, and nothing else. The first call starts it."""
-    if child := db.scalar(select(Run).filter_by(parent_id=run.id, purpose=CHECKING_OUT)):
+    if child := db.scalar(select(Run).filter_by(parent_id=run.id, stage=CHECKING_OUT)):
         return child
     asked = run.submission
-    child = submit(db, Submission(job=asked.job, source=base, pr=asked.pr), parent=run, purpose=CHECKING_OUT)
+    child = submit(db, Submission(job=asked.job, source=base, pr=asked.pr), parent=run, stage=CHECKING_OUT)
     child.unplanned = ()
     return child

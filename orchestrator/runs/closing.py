@@ -111,7 +111,16 @@ def abort(db: Transaction, run: Run, status: Status, reason: str, blame: Blame =
     _seal(db, run, status)
 
 
+def _is_whole(run: Run) -> bool:
+    asked = run.submission
+    if not run.groups or asked.picks or asked.device or asked.list_only or asked.experiment:
+        return False
+    is_complete = all(group.is_complete for group in run.groups)
+    return is_complete and {group.suite for group in run.groups} == asked.job.suites.keys()
+
+
 def _seal(db: Transaction, run: Run, status: Status) -> None:
     run.status, run.finished_at, run.waiting, run.unplanned = status, db.now, None, ()
+    run.is_whole = _is_whole(run)
     if run.parent_id:
         db.get_one(Run, run.parent_id).due_at = AT_ONCE

@@ -6,7 +6,7 @@ from jobs.errors import InputError
 from jobs.sources import GitSource, Snapshot
 from jobs.wire.work import CheckoutWork
 from orchestrator.messages.inquiries import Bisection, Divergence, Proof
-from orchestrator.messages.runs import Blame
+from orchestrator.messages.runs import Blame, RunKind
 from orchestrator.messages.submission import LABEL_CHARS, Submission
 from orchestrator.runs import builds
 from orchestrator.runs.problems import note
@@ -15,9 +15,17 @@ from orchestrator.store.schema.runs import Run
 
 
 def submit(
-    db: Transaction, submission: Submission, *, parent: Run | None = None, purpose: str | None = None
+    db: Transaction,
+    submission: Submission,
+    *,
+    parent: Run | None = None,
+    stage: str | None = None,
+    detail: str = "",
 ) -> Run:
-    """A run with a `parent` is a child run: some tests, at some commit, asked again for `purpose`."""
+    """A run with a `parent` is a child run: some tests, at some commit, asked again.
+
+    `stage` says what for, and `detail` tells it from the other children of that stage.
+    """
     if submission.key and (earlier := db.scalar(select(Run).filter_by(key=submission.key))):
         return earlier
     job, source = submission.job, submission.source
@@ -32,7 +40,9 @@ def submit(
         scope=db.store.scope,
         key=submission.key,
         parent_id=parent.id if parent else None,
-        purpose=purpose,
+        kind=_kind(submission, is_child=parent is not None),
+        purpose=stage and purpose_of(stage, detail),
+        stage=stage,
         submission=submission,
         job=job.name,
         branch=submission.branch or (snapshot.branch if snapshot else None),
@@ -55,6 +65,22 @@ def submit(
         if entry.expired(db.today):
             note(db, run, Blame.NOTICE, f"the expectation for {entry.test} expired on {entry.expires}")
     return run
+
+
+def purpose_of(stage: str, detail: str) -> str:
+    return f"{stage}: {detail}" if detail else stage
+
+
+def _kind(submission: Submission, *, is_child: bool) -> RunKind:
+    if isinstance(submission.inquiry, Proof | Bisection | Divergence):
+        return RunKind(submission.inquiry.kind)
+    if is_child:
+        return RunKind.STEP
+    if submission.list_only:
+        return RunKind.LISTING
+    if submission.schedule:
+        return RunKind.NIGHTLY
+    return RunKind.PULL_REQUEST if submission.pr else RunKind.JOB
 
 
 def _check(submission: Submission) -> None:

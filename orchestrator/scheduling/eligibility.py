@@ -66,7 +66,7 @@ class Fit(Record):
             return "its agent does not set allow_pytest"
         for fact, value in self.same.items():
             if getattr(facts, fact) != value:
-                return f"its {fact} is not {value}"
+                return f"its {fact.replace('_', ' ')} is not {value}"
         if self.named and not is_named(self.named, name, facts.driver, facts.gpu):
             return f"{self.named} is not its name, its driver or its GPU"
         return mismatch(self.selector, facts, name)

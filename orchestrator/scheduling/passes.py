@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from jobs.errors import TestrackError
 from jobs.spec.job import Job, Suite
+from jobs.vulkan.drivers import gpu_model
 from orchestrator.messages.submission import Pick
 from orchestrator.scheduling.eligibility import Candidate, Fit, GroupPlan, fits
 
@@ -98,7 +99,9 @@ def _as_before(plan: GroupPlan, picks: Sequence[Pick], devices: Sequence[Candida
 
 
 def _likeness(pick: Pick) -> dict[str, str]:
-    return pick.place.model_dump(include={"platform", "driver", "gpu"}) if pick.place else {}
+    if not (place := pick.place):
+        return {}
+    return {"platform": place.platform, "driver": place.driver, "gpu_model": gpu_model(place.gpu)}
 
 
 def _with_reference(

@@ -33,6 +33,7 @@ def summary(run: Run) -> RunSummary:
     return RunSummary(
         id=run.id,
         job=run.job,
+        kind=run.kind,
         status=run.status,
         waiting=run.waiting,
         parent=run.parent_id,
@@ -42,7 +43,9 @@ def summary(run: Run) -> RunSummary:
         pr=run.pr,
         commit=run.commit,
         subject=run.snapshot.subject if run.snapshot else "",
-        dirty=run.snapshot.dirty if run.snapshot else False,
+        dirty=run.is_dirty,
+        whole=run.is_whole,
+        rerun_of=run.rerun_of,
         created_at=run.created_at,
         finished_at=run.finished_at,
         listed=sum(group.listed or 0 for group in run.groups),

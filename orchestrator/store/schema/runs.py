@@ -1,7 +1,7 @@
 """The tables of runs and their results, which stay until retention removes them."""
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
+from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 
 from jobs.devices import Facts
 from jobs.outcomes import Outcome, Verdict
@@ -11,7 +11,8 @@ from jobs.vulkan.coverage import Coverage
 from jobs.wire.work import BuildWork, CheckoutWork
 from orchestrator.messages.answers import Answer
 from orchestrator.messages.results import Judgement, LogRange
-from orchestrator.messages.runs import BuildState, Counts, Problem, Section, Status
+from orchestrator.messages.runs import BuildState, Counts, Problem, RunKind, Status
+from orchestrator.messages.sections import Section
 from orchestrator.messages.submission import Submission
 from orchestrator.scheduling.eligibility import GroupPlan
 from orchestrator.store.columns import Json, word
@@ -29,7 +30,13 @@ class Run(Table):
     scope: Mapped[str]
     key: Mapped[str | None] = mapped_column(unique=True)
     parent_id: Mapped[int | None] = belongs_to("runs")
+    kind: Mapped[RunKind] = mapped_column(word(RunKind), default=RunKind.JOB, server_default="job")
     purpose: Mapped[str | None]
+    """Which of its parent's questions a child run answers."""
+    stage: Mapped[str | None]
+    """What that parent is doing meanwhile."""
+    rerun_of: Mapped[int | None]
+    """No foreign key: retention may remove that run first."""
     submission: Mapped[Submission] = mapped_column(Json(Submission, remember=256))
     job: Mapped[str] = mapped_column(index=True)
     branch: Mapped[str | None]
@@ -39,6 +46,10 @@ class Run(Table):
     status: Mapped[Status] = mapped_column(word(Status), default=Status.QUEUED)
     waiting: Mapped[str | None] = mapped_column(Json(str))
     snapshot: Mapped[Snapshot | None] = mapped_column(Json(Snapshot))
+    commit: Mapped[str | None]
+    is_dirty: Mapped[bool] = mapped_column(default=False, server_default=false())
+    is_whole: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """It has ended, and ran every test of its job as the job defines it."""
     history: Mapped[tuple[str, ...]] = mapped_column(Json(tuple[str, ...]), default=(), deferred=True)
     """The commits that the source's `history_since` asked for."""
     unplanned: Mapped[tuple[str, ...]] = mapped_column(Json(tuple[str, ...]))
@@ -50,6 +61,7 @@ class Run(Table):
         Json(tuple[Section, ...]), default=(), deferred=True
     )
     """What child runs found out, and what changed since the night before."""
+    changes: Mapped[str | None] = mapped_column(deferred=True)
     answer: Mapped[Answer | None] = mapped_column(Json(Answer), deferred=True)
     coverage: Mapped[Coverage | None] = mapped_column(Json(Coverage), deferred=True)
     unused_shaders: Mapped[tuple[str, ...]] = mapped_column(
@@ -78,9 +90,10 @@ class Run(Table):
     def errors(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.blame.is_error]
 
-    @property
-    def commit(self) -> str | None:
-        return self.snapshot.commit if self.snapshot else None
+    @validates("snapshot")
+    def _take_commit(self, _: str, snapshot: Snapshot | None) -> Snapshot | None:
+        self.commit, self.is_dirty = (snapshot.commit, snapshot.dirty) if snapshot else (None, False)
+        return snapshot
 
 
 class Build(Table):
@@ -146,6 +159,12 @@ class Group(Table):
     def spec(self) -> Suite:
         """The suite, as the job defines it."""
         return self.run.submission.job.suites[self.suite]
+
+    @property
+    def is_complete(self) -> bool:
+        """Every test of the suite was asked for, and each was executed or skipped."""
+        is_cut_short = any(counts.get(Verdict.INFRA) for counts in self.counts.values())
+        return self.listed is not None and self.plan.is_whole and not is_cut_short
 
 
 class Result(Table):

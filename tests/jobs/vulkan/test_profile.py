@@ -4,7 +4,7 @@ import re
 import pytest
 
 from jobs.errors import InputError
-from jobs.vulkan.drivers import driver_name, driver_version
+from jobs.vulkan.drivers import driver_name, driver_version, gpu_model
 from jobs.vulkan.profile import NO_VULKAN, read_profile
 from jobs.vulkan.support import feature, known_features
 from tests.jobs.vulkan.vkjson import MALI, vkjson
@@ -144,3 +144,18 @@ def test_a_phone_without_vulkan_lacks_every_feature(report):
     profile = read_profile(report, "phone")
     assert read_profile(profile.model_dump_json(), "saved") == profile == NO_VULKAN
     assert {feature(name, profile) for name in known_features()} == {"unsupported"}
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("llvmpipe (LLVM 15.0.6, 256 bits)", "llvmpipe (LLVM, 256 bits)"),
+        ("llvmpipe (LLVM 21.1.0-rc2, 128 bits)", "llvmpipe (LLVM, 128 bits)"),
+        ("SwiftShader Device (LLVM 10.0.0)", "SwiftShader Device (LLVM)"),
+        ("AMD Radeon RX 6800 (RADV NAVI21)", "AMD Radeon RX 6800 (RADV NAVI21)"),
+        ("Adreno (TM) 740", "Adreno (TM) 740"),
+        ("V3D 7.1.7", "V3D 7.1.7"),
+    ],
+)
+def test_a_gpus_model_lacks_only_the_versions_of_its_software(name, model):
+    assert gpu_model(name) == model

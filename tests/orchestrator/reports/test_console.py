@@ -5,7 +5,8 @@ from pathlib import Path
 from rich.console import Console
 
 from jobs.vulkan.coverage import Coverage
-from orchestrator.messages.runs import BuildReport, Problem, Section
+from orchestrator.messages.runs import BuildReport, Problem
+from orchestrator.messages.sections import Section
 from orchestrator.reports.console import print_summary
 from orchestrator.reports.findings import Findings
 from orchestrator.reports.progress import Progress
@@ -47,7 +48,7 @@ def test_failures_lead_and_the_verdict_ends():
             result(2, "new", note="Failed twice.", log_range=(0, 1)),
         ],
         problems=[Problem(blame="notice", message="it expired"), Problem(blame="suite", message="no match")],
-        sections=[Section(title="On the base", lines=["it passes there"])],
+        sections=[Section.of("On the base", ["it passes there"])],
         shaders=Coverage(unrunnable=["int8.spv"]),
         builds=[BuildReport(name="android", state="skipped", message="no NDK")],
         bytes_pushed=2500,

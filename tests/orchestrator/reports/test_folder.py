@@ -9,7 +9,8 @@ from playwright.sync_api import expect
 from jobs.errors import InputError, TestrackError
 from jobs.home import OUTPUT_MARKER
 from jobs.vulkan.use import GpuUse
-from orchestrator.messages.runs import BuildReport, Problem, Section
+from orchestrator.messages.runs import BuildReport, Problem
+from orchestrator.messages.sections import Section
 from orchestrator.reports.folder import check_folder, write_folder
 from tests.orchestrator.browser import chromium, watched_page
 from tests.orchestrator.reports.samples import HOSTILE, report, result
@@ -122,7 +123,7 @@ def test_report_html_stands_alone_and_pages_50000_tests(write, out):
     results.append(result(1, "new", test=markup, message=markup, log_range=(5, 12), gpu_use=use))
     write(
         results,
-        sections=[Section(title="On the base", lines=[markup])],
+        sections=[Section.of("On the base", [markup])],
         unused_shaders=["pad.spv"],
         problems=[Problem(blame="notice", message="nothing ran on the GPU", qualifies_verdict=True)],
     )

@@ -1,7 +1,8 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from orchestrator.messages.runs import Problem, Section
+from orchestrator.messages.runs import Problem
+from orchestrator.messages.sections import Section
 from orchestrator.reports.findings import Findings
 from orchestrator.reports.markdown import render
 from tests.orchestrator.reports.samples import HOSTILE, report, result
@@ -19,7 +20,7 @@ def test_a_reviewer_reads_the_verdict_then_whose_fault_then_the_plan():
     verdicts = ("infra", "flaky", "known", "broken_on_base", "new")
     fields = {
         "problems": [Problem(blame="notice", message="expired"), Problem(blame="suite", message="absent")],
-        "sections": [Section(title="Speed", lines=["1.1 times"])],
+        "sections": [Section.of("Speed", ["1.1 times"])],
     }
     text = rendered([result(n, each) for n, each in enumerate(verdicts)], fields, link="http://farm/runs/7")
     assert [line.lstrip("# ") for line in text.splitlines() if line.startswith("#")] == [
@@ -34,7 +35,7 @@ def test_a_tests_text_stays_text():
     text = f"{HOSTILE}\n```\n# big\n[a](b) *c* `"
     results = [result(1, "new", test=text, message=text, note=f"# {text}", device=text)]
     [row] = report(results).plan
-    fields = {"plan": [row.model_copy(update={"gpu": text})], "sections": [Section(title=text, lines=[text])]}
+    fields = {"plan": [row.model_copy(update={"gpu": text})], "sections": [Section.of(text, [text])]}
     html = as_html(rendered(results, fields))
     assert not [tag for tag in ("<img", "<h1", "<a ", "<em") if tag in html]
     assert "<td>1 failed</td>" in html

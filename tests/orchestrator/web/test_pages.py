@@ -9,7 +9,7 @@ from jobs.devices import Health
 from jobs.vulkan.coverage import coverage
 from jobs.vulkan.spirv import Needs
 from jobs.vulkan.use import GpuUse
-from orchestrator.messages.runs import Section
+from orchestrator.messages.sections import Section
 from orchestrator.store.schema.runs import Run, Span
 from tests.orchestrator.browser import chromium, watched_page
 from tests.orchestrator.web.history import MARKUP, add_devices, add_run
@@ -62,7 +62,7 @@ def test_markup_stays_text_and_every_page_fits_a_phone(site, page):
             {"test": MARKUP * 4, "outcome": outcome, "message": MARKUP, "gpu_use": use}
             for outcome in ("failed", "passed")
         ]
-        add_run(db, flake, schedule=MARKUP).sections = (Section(title="Newly failing", lines=(MARKUP,)),)
+        add_run(db, flake, schedule=MARKUP).sections = (Section.of("Newly failing", (MARKUP,)),)
         db.get_one(Run, 3).coverage = coverage({MARKUP: Needs()}, {"pixel": None})
         db.get_one(Run, 3).unused_shaders = (f"idle {MARKUP}",)
         add_devices(db, {MARKUP: Health(state="quarantined", reason=MARKUP)})

@@ -1,8 +1,5 @@
 BEGIN TRANSACTION;
-CREATE TABLE alembic_version (
-	version_num VARCHAR(32) NOT NULL, 
-	CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
-);
+CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY);
 INSERT INTO "alembic_version" VALUES('0002');
 CREATE TABLE batches (
 	id INTEGER NOT NULL, 
@@ -18,7 +15,7 @@ CREATE TABLE batches (
 	CONSTRAINT pk_batches PRIMARY KEY (id), 
 	CONSTRAINT fk_batches_queue_id FOREIGN KEY(queue_id) REFERENCES queues (id) ON DELETE CASCADE
 );
-INSERT INTO "batches" VALUES(2,2,8,3,1,-0.2502,'["waiting"]',1,0,0);
+INSERT INTO "batches" VALUES(1,2,4,3,1,-0.2502,'["waiting"]',1,0,0);
 CREATE TABLE builds (
 	id INTEGER NOT NULL, 
 	run_id INTEGER NOT NULL, 
@@ -35,7 +32,7 @@ CREATE TABLE builds (
 	CONSTRAINT pk_builds PRIMARY KEY (id), 
 	CONSTRAINT fk_builds_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "builds" VALUES(1,1,'copy','{"kind":"build","slot":"job/copy","trust":"trusted","source":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","source_name":"my project","build":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0},"wants":{"paths":[],"ctest":[],"library_path":["."]}}','built','""','[0,19]','12c00e7c9ce461d1c4071ccaea1dbec48c8dcb99cb9635141c7714cf4e8b301a','3beff20f4bc2450ecda22a0795819658dccb4151ad88b0ccfc57c11eb4827ff7','{}',0,1.79828198729028892509e+09);
+INSERT INTO "builds" VALUES(1,1,'copy','{"kind":"build","slot":"job/copy","trust":"trusted","source":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","source_name":"my project","build":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0},"wants":{"paths":[],"ctest":[],"library_path":["."],"stand_in":false}}','built','""','[12,19]','bf4e1f9a734c09f29e316dd9b6de27c9a122d01a4ab24259f898e5d57247b72d','3beff20f4bc2450ecda22a0795819658dccb4151ad88b0ccfc57c11eb4827ff7','{}',0,1.79852113762232041363e+09);
 CREATE TABLE clocks (
 	id INTEGER NOT NULL, 
 	schedule TEXT NOT NULL, 
@@ -54,11 +51,11 @@ CREATE TABLE devices (
 	drained TEXT, 
 	slots TEXT NOT NULL, 
 	CONSTRAINT pk_devices PRIMARY KEY (id), 
-	CONSTRAINT fk_devices_kind_id FOREIGN KEY(kind_id) REFERENCES kinds (id), 
+	CONSTRAINT uq_devices_scope_name UNIQUE (scope, name), 
 	CONSTRAINT fk_devices_worker_id FOREIGN KEY(worker_id) REFERENCES workers (id) ON DELETE CASCADE, 
-	CONSTRAINT uq_devices_scope_name UNIQUE (scope, name)
+	CONSTRAINT fk_devices_kind_id FOREIGN KEY(kind_id) REFERENCES kinds (id)
 );
-INSERT INTO "devices" VALUES(1,'','agent/swiftshader-1',1,1,'ready','{"state":"ready","reason":"","battery_percent":null,"temperature_c":null,"storage_free_bytes":61861908480}',NULL,'["job"]');
+INSERT INTO "devices" VALUES(1,'','agent/swiftshader-1',1,1,'ready','{"state":"ready","reason":"","battery_percent":null,"temperature_c":null,"storage_free_bytes":82197245952}',NULL,'["job"]');
 CREATE TABLE errands (
 	id INTEGER NOT NULL, 
 	kind TEXT NOT NULL, 
@@ -69,8 +66,8 @@ CREATE TABLE errands (
 	failures INTEGER NOT NULL, 
 	due_at DOUBLE NOT NULL, 
 	CONSTRAINT pk_errands PRIMARY KEY (id), 
-	CONSTRAINT fk_errands_after_id FOREIGN KEY(after_id) REFERENCES runs (id) ON DELETE CASCADE, 
-	CONSTRAINT uq_errands_kind_subject UNIQUE (kind, subject)
+	CONSTRAINT uq_errands_kind_subject UNIQUE (kind, subject), 
+	CONSTRAINT fk_errands_after_id FOREIGN KEY(after_id) REFERENCES runs (id) ON DELETE CASCADE
 );
 CREATE TABLE heads (
 	id INTEGER NOT NULL, 
@@ -89,7 +86,7 @@ CREATE TABLE kinds (
 	facts TEXT NOT NULL, 
 	CONSTRAINT uq_kinds_digest UNIQUE (digest)
 );
-INSERT INTO "kinds" VALUES(1,'2d1d30efb3c5f0bbff7271729d183c8141ea318afa4e0314d5bf90b63178faea','{"platform":"linux-x86_64","abis":["x86_64"],"linux_loader":true,"model":"","soc":"AMD EPYC","api":null,"os_build":"Linux 7.3.0-fc-v793","memory_bytes":25769803776,"labels":[],"allows_pytest":false,"profile":{"gpu":"SwiftShader Device (Subzero)","driver":"swiftshader","driver_version":"5.0.0","vulkan":"1.3.0","software":true,"extensions":["VK_EXT_4444_formats","VK_EXT_blend_operation_advanced","VK_EXT_custom_border_color","VK_EXT_depth_clip_control","VK_EXT_depth_clip_enable","VK_EXT_depth_range_unrestricted","VK_EXT_descriptor_indexing","VK_EXT_extended_dynamic_state","VK_EXT_extended_dynamic_state2","VK_EXT_external_memory_host","VK_EXT_graphics_pipeline_library","VK_EXT_host_image_copy","VK_EXT_host_query_reset","VK_EXT_image_robustness","VK_EXT_index_type_uint8","VK_EXT_inline_uniform_block","VK_EXT_line_rasterization","VK_EXT_load_store_op_none","VK_EXT_pipeline_creation_cache_control","VK_EXT_pipeline_creation_feedback","VK_EXT_pipeline_robustness","VK_EXT_primitive_topology_list_restart","VK_EXT_private_data","VK_EXT_provoking_vertex","VK_EXT_queue_family_foreign","VK_EXT_rasterization_order_attachment_access","VK_EXT_scalar_block_layout","VK_EXT_separate_stencil_usage","VK_EXT_shader_demote_to_helper_invocation","VK_EXT_shader_stencil_export","VK_EXT_subgroup_size_control","VK_EXT_swapchain_maintenance1","VK_EXT_tooling_info","VK_EXT_vertex_input_dynamic_state","VK_GOOGLE_decorate_string","VK_GOOGLE_hlsl_functionality1","VK_GOOGLE_user_type","VK_KHR_bind_memory2","VK_KHR_copy_commands2","VK_KHR_create_renderpass2","VK_KHR_dedicated_allocation","VK_KHR_depth_stencil_resolve","VK_KHR_descriptor_update_template","VK_KHR_device_group","VK_KHR_driver_properties","VK_KHR_dynamic_rendering","VK_KHR_dynamic_rendering_local_read","VK_KHR_external_fence","VK_KHR_external_memory","VK_KHR_external_memory_fd","VK_KHR_external_semaphore","VK_KHR_external_semaphore_fd","VK_KHR_format_feature_flags2","VK_KHR_get_memory_requirements2","VK_KHR_global_priority","VK_KHR_image_format_list","VK_KHR_imageless_framebuffer","VK_KHR_index_type_uint8","VK_KHR_internally_synchronized_queues","VK_KHR_maintenance1","VK_KHR_maintenance2","VK_KHR_maintenance3","VK_KHR_maintenance4","VK_KHR_multiview","VK_KHR_pipeline_library","VK_KHR_relaxed_block_layout","VK_KHR_sampler_mirror_clamp_to_edge","VK_KHR_sampler_ycbcr_conversion","VK_KHR_separate_depth_stencil_layouts","VK_KHR_shader_float_controls","VK_KHR_shader_integer_dot_product","VK_KHR_shader_non_semantic_info","VK_KHR_shader_subgroup_extended_types","VK_KHR_shader_terminate_invocation","VK_KHR_spirv_1_4","VK_KHR_storage_buffer_storage_class","VK_KHR_swapchain","VK_KHR_swapchain_maintenance1","VK_KHR_swapchain_mutable_format","VK_KHR_synchronization2","VK_KHR_timeline_semaphore","VK_KHR_unified_image_layouts","VK_KHR_uniform_buffer_standard_layout","VK_KHR_vulkan_memory_model","VK_KHR_zero_initialize_workgroup_memory"],"features_on":["VK_SUBGROUP_FEATURE_ARITHMETIC_BIT","VK_SUBGROUP_FEATURE_BALLOT_BIT","VK_SUBGROUP_FEATURE_BASIC_BIT","VK_SUBGROUP_FEATURE_QUAD_BIT","VK_SUBGROUP_FEATURE_SHUFFLE_BIT","VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT","VK_SUBGROUP_FEATURE_VOTE_BIT","bresenhamLines","bufferDeviceAddress","computeFullSubgroups","customBorderColorWithoutFormat","customBorderColors","depthBiasClamp","depthBounds","depthClamp","depthClipControl","depthClipEnable","descriptorBindingInlineUniformBlockUpdateAfterBind","descriptorBindingPartiallyBound","descriptorBindingSampledImageUpdateAfterBind","descriptorBindingStorageBufferUpdateAfterBind","descriptorBindingStorageImageUpdateAfterBind","descriptorBindingStorageTexelBufferUpdateAfterBind","descriptorBindingUniformTexelBufferUpdateAfterBind","descriptorBindingUpdateUnusedWhilePending","descriptorBindingVariableDescriptorCount","descriptorIndexing","drawIndirectFirstInstance","dynamicRendering","extendedDynamicState","extendedDynamicState2","fillModeNonSolid","formatA4B4G4R4","formatA4R4G4B4","fragmentStoresAndAtomics","fullDrawIndexUint32","globalPriorityQuery","graphicsPipelineLibrary","hostQueryReset","imageCubeArray","imagelessFramebuffer","independentBlend","indexTypeUint8","inlineUniformBlock","largePoints","maintenance4","multiDrawIndirect","multiview","occlusionQueryPrecise","pipelineCreationCacheControl","pipelineRobustness","primitiveTopologyListRestart","privateData","provokingVertexLast","rasterizationOrderColorAttachmentAccess","rasterizationOrderDepthAttachmentAccess","rasterizationOrderStencilAttachmentAccess","rectangularLines","robustBufferAccess","robustImageAccess","runtimeDescriptorArray","sampleRateShading","samplerAnisotropy","samplerMirrorClampToEdge","samplerYcbcrConversion","scalarBlockLayout","separateDepthStencilLayouts","shaderClipDistance","shaderCullDistance","shaderDemoteToHelperInvocation","shaderIntegerDotProduct","shaderSampledImageArrayDynamicIndexing","shaderSampledImageArrayNonUniformIndexing","shaderSignedZeroInfNanPreserveFloat16","shaderSignedZeroInfNanPreserveFloat32","shaderSignedZeroInfNanPreserveFloat64","shaderStorageBufferArrayDynamicIndexing","shaderStorageBufferArrayNonUniformIndexing","shaderStorageImageArrayDynamicIndexing","shaderStorageImageArrayNonUniformIndexing","shaderStorageImageExtendedFormats","shaderStorageImageMultisample","shaderStorageImageWriteWithoutFormat","shaderStorageTexelBufferArrayDynamicIndexing","shaderStorageTexelBufferArrayNonUniformIndexing","shaderSubgroupExtendedTypes","shaderTerminateInvocation","shaderUniformBufferArrayDynamicIndexing","shaderUniformBufferArrayNonUniformIndexing","shaderUniformTexelBufferArrayDynamicIndexing","shaderUniformTexelBufferArrayNonUniformIndexing","shaderZeroInitializeWorkgroupMemory","subgroupBroadcastDynamicId","subgroupSizeControl","swapchainMaintenance1","synchronization2","textureCompressionASTC_LDR","textureCompressionBC","textureCompressionETC2","timelineSemaphore","uniformBufferStandardLayout","variableMultisampleRate","vertexInputDynamicState","vertexPipelineStoresAndAtomics","vulkanMemoryModel","vulkanMemoryModelAvailabilityVisibilityChains","vulkanMemoryModelDeviceScope"],"features_off":["VK_SUBGROUP_FEATURE_CLUSTERED_BIT","VK_SUBGROUP_FEATURE_PARTITIONED_BIT_NV","advancedBlendCoherentOperations","alphaToOne","bufferDeviceAddressCaptureReplay","bufferDeviceAddressMultiDevice","descriptorBindingUniformBufferUpdateAfterBind","drawIndirectCount","dualSrcBlend","extendedDynamicState2LogicOp","extendedDynamicState2PatchControlPoints","geometryShader","inheritedQueries","logicOp","multiViewport","multiviewGeometryShader","multiviewTessellationShader","pipelineStatisticsQuery","primitiveTopologyPatchListRestart","protectedMemory","samplerFilterMinmax","shaderBufferInt64Atomics","shaderDenormFlushToZeroFloat16","shaderDenormFlushToZeroFloat32","shaderDenormFlushToZeroFloat64","shaderDenormPreserveFloat16","shaderDenormPreserveFloat32","shaderDenormPreserveFloat64","shaderDrawParameters","shaderFloat16","shaderFloat64","shaderImageGatherExtended","shaderInputAttachmentArrayDynamicIndexing","shaderInputAttachmentArrayNonUniformIndexing","shaderInt16","shaderInt64","shaderInt8","shaderOutputLayer","shaderOutputViewportIndex","shaderResourceMinLod","shaderResourceResidency","shaderRoundingModeRTEFloat16","shaderRoundingModeRTEFloat32","shaderRoundingModeRTEFloat64","shaderRoundingModeRTZFloat16","shaderRoundingModeRTZFloat32","shaderRoundingModeRTZFloat64","shaderSharedInt64Atomics","shaderStorageImageReadWithoutFormat","shaderTessellationAndGeometryPointSize","smoothLines","sparseBinding","sparseResidency16Samples","sparseResidency2Samples","sparseResidency4Samples","sparseResidency8Samples","sparseResidencyAliased","sparseResidencyBuffer","sparseResidencyImage2D","sparseResidencyImage3D","stippledBresenhamLines","stippledRectangularLines","stippledSmoothLines","storageBuffer16BitAccess","storageBuffer8BitAccess","storageInputOutput16","storagePushConstant16","storagePushConstant8","tessellationShader","textureCompressionASTC_HDR","transformFeedbackPreservesProvokingVertex","uniformAndStorageBuffer16BitAccess","uniformAndStorageBuffer8BitAccess","variablePointers","variablePointersStorageBuffer","wideLines"],"max_workgroup_size":[256,256,64],"max_workgroup_invocations":256}}');
+INSERT INTO "kinds" VALUES(1,'471e8c82eccfe050cc3565032d218dd02f5275757c1e4e174a2d5835f3ed7779','{"platform":"linux-x86_64","abis":["x86_64"],"linux_loader":true,"model":"","soc":"Intel(R) Xeon(R) Processor @ 2.00GHz","api":null,"os_build":"Linux 7.3.0-fc-v793","memory_bytes":25769803776,"labels":[],"allows_pytest":false,"profile":{"gpu":"SwiftShader Device (Subzero)","driver":"swiftshader","driver_version":"5.0.0","vulkan":"1.3.0","software":true,"extensions":["VK_EXT_4444_formats","VK_EXT_blend_operation_advanced","VK_EXT_custom_border_color","VK_EXT_depth_clip_control","VK_EXT_depth_clip_enable","VK_EXT_depth_range_unrestricted","VK_EXT_descriptor_indexing","VK_EXT_extended_dynamic_state","VK_EXT_extended_dynamic_state2","VK_EXT_external_memory_host","VK_EXT_graphics_pipeline_library","VK_EXT_host_image_copy","VK_EXT_host_query_reset","VK_EXT_image_robustness","VK_EXT_index_type_uint8","VK_EXT_inline_uniform_block","VK_EXT_line_rasterization","VK_EXT_load_store_op_none","VK_EXT_pipeline_creation_cache_control","VK_EXT_pipeline_creation_feedback","VK_EXT_pipeline_robustness","VK_EXT_primitive_topology_list_restart","VK_EXT_private_data","VK_EXT_provoking_vertex","VK_EXT_queue_family_foreign","VK_EXT_rasterization_order_attachment_access","VK_EXT_scalar_block_layout","VK_EXT_separate_stencil_usage","VK_EXT_shader_demote_to_helper_invocation","VK_EXT_shader_stencil_export","VK_EXT_subgroup_size_control","VK_EXT_swapchain_maintenance1","VK_EXT_tooling_info","VK_EXT_vertex_input_dynamic_state","VK_GOOGLE_decorate_string","VK_GOOGLE_hlsl_functionality1","VK_GOOGLE_user_type","VK_KHR_bind_memory2","VK_KHR_copy_commands2","VK_KHR_create_renderpass2","VK_KHR_dedicated_allocation","VK_KHR_depth_stencil_resolve","VK_KHR_descriptor_update_template","VK_KHR_device_group","VK_KHR_driver_properties","VK_KHR_dynamic_rendering","VK_KHR_dynamic_rendering_local_read","VK_KHR_external_fence","VK_KHR_external_memory","VK_KHR_external_memory_fd","VK_KHR_external_semaphore","VK_KHR_external_semaphore_fd","VK_KHR_format_feature_flags2","VK_KHR_get_memory_requirements2","VK_KHR_global_priority","VK_KHR_image_format_list","VK_KHR_imageless_framebuffer","VK_KHR_index_type_uint8","VK_KHR_internally_synchronized_queues","VK_KHR_maintenance1","VK_KHR_maintenance2","VK_KHR_maintenance3","VK_KHR_maintenance4","VK_KHR_multiview","VK_KHR_pipeline_library","VK_KHR_relaxed_block_layout","VK_KHR_sampler_mirror_clamp_to_edge","VK_KHR_sampler_ycbcr_conversion","VK_KHR_separate_depth_stencil_layouts","VK_KHR_shader_float_controls","VK_KHR_shader_integer_dot_product","VK_KHR_shader_non_semantic_info","VK_KHR_shader_subgroup_extended_types","VK_KHR_shader_terminate_invocation","VK_KHR_spirv_1_4","VK_KHR_storage_buffer_storage_class","VK_KHR_swapchain","VK_KHR_swapchain_maintenance1","VK_KHR_swapchain_mutable_format","VK_KHR_synchronization2","VK_KHR_timeline_semaphore","VK_KHR_unified_image_layouts","VK_KHR_uniform_buffer_standard_layout","VK_KHR_vulkan_memory_model","VK_KHR_zero_initialize_workgroup_memory"],"features_on":["VK_SUBGROUP_FEATURE_ARITHMETIC_BIT","VK_SUBGROUP_FEATURE_BALLOT_BIT","VK_SUBGROUP_FEATURE_BASIC_BIT","VK_SUBGROUP_FEATURE_QUAD_BIT","VK_SUBGROUP_FEATURE_SHUFFLE_BIT","VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT","VK_SUBGROUP_FEATURE_VOTE_BIT","bresenhamLines","bufferDeviceAddress","computeFullSubgroups","customBorderColorWithoutFormat","customBorderColors","depthBiasClamp","depthBounds","depthClamp","depthClipControl","depthClipEnable","descriptorBindingInlineUniformBlockUpdateAfterBind","descriptorBindingPartiallyBound","descriptorBindingSampledImageUpdateAfterBind","descriptorBindingStorageBufferUpdateAfterBind","descriptorBindingStorageImageUpdateAfterBind","descriptorBindingStorageTexelBufferUpdateAfterBind","descriptorBindingUniformTexelBufferUpdateAfterBind","descriptorBindingUpdateUnusedWhilePending","descriptorBindingVariableDescriptorCount","descriptorIndexing","drawIndirectFirstInstance","dynamicRendering","extendedDynamicState","extendedDynamicState2","fillModeNonSolid","formatA4B4G4R4","formatA4R4G4B4","fragmentStoresAndAtomics","fullDrawIndexUint32","globalPriorityQuery","graphicsPipelineLibrary","hostQueryReset","imageCubeArray","imagelessFramebuffer","independentBlend","indexTypeUint8","inlineUniformBlock","largePoints","maintenance4","multiDrawIndirect","multiview","occlusionQueryPrecise","pipelineCreationCacheControl","pipelineRobustness","primitiveTopologyListRestart","privateData","provokingVertexLast","rasterizationOrderColorAttachmentAccess","rasterizationOrderDepthAttachmentAccess","rasterizationOrderStencilAttachmentAccess","rectangularLines","robustBufferAccess","robustImageAccess","runtimeDescriptorArray","sampleRateShading","samplerAnisotropy","samplerMirrorClampToEdge","samplerYcbcrConversion","scalarBlockLayout","separateDepthStencilLayouts","shaderClipDistance","shaderCullDistance","shaderDemoteToHelperInvocation","shaderIntegerDotProduct","shaderSampledImageArrayDynamicIndexing","shaderSampledImageArrayNonUniformIndexing","shaderSignedZeroInfNanPreserveFloat16","shaderSignedZeroInfNanPreserveFloat32","shaderSignedZeroInfNanPreserveFloat64","shaderStorageBufferArrayDynamicIndexing","shaderStorageBufferArrayNonUniformIndexing","shaderStorageImageArrayDynamicIndexing","shaderStorageImageArrayNonUniformIndexing","shaderStorageImageExtendedFormats","shaderStorageImageMultisample","shaderStorageImageWriteWithoutFormat","shaderStorageTexelBufferArrayDynamicIndexing","shaderStorageTexelBufferArrayNonUniformIndexing","shaderSubgroupExtendedTypes","shaderTerminateInvocation","shaderUniformBufferArrayDynamicIndexing","shaderUniformBufferArrayNonUniformIndexing","shaderUniformTexelBufferArrayDynamicIndexing","shaderUniformTexelBufferArrayNonUniformIndexing","shaderZeroInitializeWorkgroupMemory","subgroupBroadcastDynamicId","subgroupSizeControl","swapchainMaintenance1","synchronization2","textureCompressionASTC_LDR","textureCompressionBC","textureCompressionETC2","timelineSemaphore","uniformBufferStandardLayout","variableMultisampleRate","vertexInputDynamicState","vertexPipelineStoresAndAtomics","vulkanMemoryModel","vulkanMemoryModelAvailabilityVisibilityChains","vulkanMemoryModelDeviceScope"],"features_off":["VK_SUBGROUP_FEATURE_CLUSTERED_BIT","VK_SUBGROUP_FEATURE_PARTITIONED_BIT_NV","advancedBlendCoherentOperations","alphaToOne","bufferDeviceAddressCaptureReplay","bufferDeviceAddressMultiDevice","descriptorBindingUniformBufferUpdateAfterBind","drawIndirectCount","dualSrcBlend","extendedDynamicState2LogicOp","extendedDynamicState2PatchControlPoints","geometryShader","inheritedQueries","logicOp","multiViewport","multiviewGeometryShader","multiviewTessellationShader","pipelineStatisticsQuery","primitiveTopologyPatchListRestart","protectedMemory","samplerFilterMinmax","shaderBufferInt64Atomics","shaderDenormFlushToZeroFloat16","shaderDenormFlushToZeroFloat32","shaderDenormFlushToZeroFloat64","shaderDenormPreserveFloat16","shaderDenormPreserveFloat32","shaderDenormPreserveFloat64","shaderDrawParameters","shaderFloat16","shaderFloat64","shaderImageGatherExtended","shaderInputAttachmentArrayDynamicIndexing","shaderInputAttachmentArrayNonUniformIndexing","shaderInt16","shaderInt64","shaderInt8","shaderOutputLayer","shaderOutputViewportIndex","shaderResourceMinLod","shaderResourceResidency","shaderRoundingModeRTEFloat16","shaderRoundingModeRTEFloat32","shaderRoundingModeRTEFloat64","shaderRoundingModeRTZFloat16","shaderRoundingModeRTZFloat32","shaderRoundingModeRTZFloat64","shaderSharedInt64Atomics","shaderStorageImageReadWithoutFormat","shaderTessellationAndGeometryPointSize","smoothLines","sparseBinding","sparseResidency16Samples","sparseResidency2Samples","sparseResidency4Samples","sparseResidency8Samples","sparseResidencyAliased","sparseResidencyBuffer","sparseResidencyImage2D","sparseResidencyImage3D","stippledBresenhamLines","stippledRectangularLines","stippledSmoothLines","storageBuffer16BitAccess","storageBuffer8BitAccess","storageInputOutput16","storagePushConstant16","storagePushConstant8","tessellationShader","textureCompressionASTC_HDR","transformFeedbackPreservesProvokingVertex","uniformAndStorageBuffer16BitAccess","uniformAndStorageBuffer8BitAccess","variablePointers","variablePointersStorageBuffer","wideLines"],"max_workgroup_size":[256,256,64],"max_workgroup_invocations":256}}');
 CREATE TABLE leases (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	run_id INTEGER NOT NULL, 
@@ -102,14 +99,14 @@ CREATE TABLE leases (
 	yielding BOOLEAN NOT NULL, 
 	published_at DOUBLE NOT NULL, 
 	seen_at DOUBLE NOT NULL, 
-	CONSTRAINT fk_leases_build_id FOREIGN KEY(build_id) REFERENCES builds (id) ON DELETE CASCADE, 
-	CONSTRAINT fk_leases_device_id FOREIGN KEY(device_id) REFERENCES devices (id) ON DELETE CASCADE, 
 	CONSTRAINT fk_leases_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE, 
 	CONSTRAINT fk_leases_worker_id FOREIGN KEY(worker_id) REFERENCES workers (id) ON DELETE CASCADE, 
+	CONSTRAINT uq_leases_device_id UNIQUE (device_id), 
+	CONSTRAINT fk_leases_device_id FOREIGN KEY(device_id) REFERENCES devices (id) ON DELETE CASCADE, 
 	CONSTRAINT uq_leases_build_id UNIQUE (build_id), 
-	CONSTRAINT uq_leases_device_id UNIQUE (device_id)
+	CONSTRAINT fk_leases_build_id FOREIGN KEY(build_id) REFERENCES builds (id) ON DELETE CASCADE
 );
-INSERT INTO "leases" VALUES(3,2,1,1,NULL,50,'0d4b7574b2533d5f',4,0,1.79828199029558801654e+09,1.79828199035822796822e+09);
+INSERT INTO "leases" VALUES(3,2,1,1,NULL,50,'8d5275bd8de6ac70',1,0,1.79852114207516670225e+09,1.79852114241310572623e+09);
 CREATE TABLE pulses (
 	id INTEGER NOT NULL, 
 	scope TEXT NOT NULL, 
@@ -117,7 +114,7 @@ CREATE TABLE pulses (
 	CONSTRAINT pk_pulses PRIMARY KEY (id), 
 	CONSTRAINT uq_pulses_scope UNIQUE (scope)
 );
-INSERT INTO "pulses" VALUES(1,'',1.7982819919409387112e+09);
+INSERT INTO "pulses" VALUES(1,'',1.79852114339632487296e+09);
 CREATE TABLE queues (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	run_id INTEGER NOT NULL, 
@@ -126,11 +123,10 @@ CREATE TABLE queues (
 	breadth INTEGER NOT NULL, 
 	held BOOLEAN NOT NULL, 
 	starved_at DOUBLE, 
-	CONSTRAINT fk_queues_group_id FOREIGN KEY(group_id) REFERENCES suite_groups (id) ON DELETE CASCADE, 
-	CONSTRAINT fk_queues_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+	CONSTRAINT fk_queues_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE, 
+	CONSTRAINT fk_queues_group_id FOREIGN KEY(group_id) REFERENCES suite_groups (id) ON DELETE CASCADE
 );
-INSERT INTO "queues" VALUES(7,2,4,'{"shaders":{},"features":[],"skips":[]}',1,0,NULL);
-INSERT INTO "queues" VALUES(8,2,4,'{"shaders":{},"features":[],"skips":[]}',1,0,NULL);
+INSERT INTO "queues" VALUES(4,2,4,'{"shaders":{},"features":[],"skips":[]}',1,0,NULL);
 CREATE TABLE results (
 	id INTEGER NOT NULL, 
 	run_id INTEGER NOT NULL, 
@@ -147,15 +143,18 @@ CREATE TABLE results (
 	CONSTRAINT pk_results PRIMARY KEY (id), 
 	CONSTRAINT uq_results_group_id_test UNIQUE (group_id, test)
 );
-INSERT INTO "results" VALUES(1,1,1,'failing',NULL,'agent/swiftshader-1',1,'failed','new','3a3ebf6e6b68557f',4.23059610002383124083e-02,'{"outcome":"failed","verdict":"new","message":"Exit status 1.\nwrong","note":"Failed 2 of 2 times.","signature":"3a3ebf6e6b68557f","failure_rate":1.0,"duration_s":0.04230596100023831,"attempts":[{"outcome":"failed","message":"Exit status 1.\nwrong","duration_s":0.04230596100023831,"device":"agent/swiftshader-1","log_range":[19,6]},{"outcome":"failed","role":"alone","message":"Exit status 1.\nwrong","duration_s":0.019683534000250802,"device":"agent/swiftshader-1","log_range":[25,6]}]}');
-INSERT INTO "results" VALUES(2,1,2,'slow',NULL,'agent/swiftshader-1',1,'timeout','new','6aedeace1673ed3c',1.00864052799988712649e+00,'{"outcome":"timeout","verdict":"new","message":"Timed out after 1 s.","signature":"6aedeace1673ed3c","failure_rate":1.0,"duration_s":1.0086405279998871,"attempts":[{"outcome":"timeout","message":"Timed out after 1 s.","duration_s":1.0086405279998871,"device":"agent/swiftshader-1"}]}');
-INSERT INTO "results" VALUES(3,1,3,'passing',NULL,'agent/swiftshader-1',1,'passed',NULL,NULL,2.9920543000116595067e-02,'{"outcome":"passed","duration_s":0.029920543000116595,"metrics":{"time":3.0},"attempts":[{"outcome":"passed","duration_s":0.029920543000116595,"metrics":{"time":3.0},"files":{"dump":"723150ff497c24b65181d578cf992e18f3a942f1711217af91b51f913036b6ca"},"device":"agent/swiftshader-1","log_range":[31,10]}]}');
+INSERT INTO "results" VALUES(1,1,1,'failing',NULL,'agent/swiftshader-1',1,'failed','new','3a3ebf6e6b68557f',3.47986709999759113998e-02,'{"outcome":"failed","verdict":"new","message":"Exit status 1.\nwrong","note":"Failed 2 of 2 times.","signature":"3a3ebf6e6b68557f","failure_rate":1.0,"duration_s":0.03479867099997591,"gpu_use":{"seen":"nothing","only_loaded":[]},"attempts":[{"outcome":"failed","message":"Exit status 1.\nwrong","duration_s":0.03479867099997591,"folder":"/data/local/tmp/testrack/cache/job-5e8c9902207a/files","command":"sh -c ''echo wrong; exit 1''","gpu_use":{"seen":"nothing","only_loaded":[]},"device":"agent/swiftshader-1","log_range":[0,6]},{"outcome":"failed","role":"alone","message":"Exit status 1.\nwrong","duration_s":0.04012443500005247,"folder":"/data/local/tmp/testrack/cache/job-5e8c9902207a/files","command":"sh -c ''echo wrong; exit 1''","gpu_use":{"seen":"nothing","only_loaded":[]},"device":"agent/swiftshader-1","log_range":[6,6]}]}');
+INSERT INTO "results" VALUES(2,1,2,'slow',NULL,'agent/swiftshader-1',1,'timeout','new','6aedeace1673ed3c',1.02628124300008494174e+00,'{"outcome":"timeout","verdict":"new","message":"Timed out after 1 s.","signature":"6aedeace1673ed3c","failure_rate":1.0,"duration_s":1.026281243000085,"gpu_use":{"seen":"nothing","only_loaded":[]},"attempts":[{"outcome":"timeout","message":"Timed out after 1 s.","duration_s":1.026281243000085,"folder":"/data/local/tmp/testrack/cache/job-5e8c9902207a/files","command":"sleep 600","gpu_use":{"seen":"nothing","only_loaded":[]},"device":"agent/swiftshader-1"}]}');
+INSERT INTO "results" VALUES(3,1,3,'passing',NULL,'agent/swiftshader-1',1,'passed',NULL,NULL,5.44449139999869657913e-02,'{"outcome":"passed","duration_s":0.054444913999986966,"metrics":{"time":3.0},"gpu_use":{"seen":"nothing","only_loaded":[]},"attempts":[{"outcome":"passed","duration_s":0.054444913999986966,"metrics":{"time":3.0},"files":{"dump":"723150ff497c24b65181d578cf992e18f3a942f1711217af91b51f913036b6ca"},"folder":"/data/local/tmp/testrack/cache/job-copy-744cf52e5459/files","command":"sh -c ''echo took 3 ms | tee dump''","gpu_use":{"seen":"nothing","only_loaded":[]},"device":"agent/swiftshader-1","log_range":[31,10]}]}');
 CREATE TABLE runs (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	scope TEXT NOT NULL, 
 	"key" TEXT, 
 	parent_id INTEGER, 
+	kind VARCHAR(32) DEFAULT 'job' NOT NULL, 
 	purpose TEXT, 
+	stage TEXT, 
+	rerun_of INTEGER, 
 	submission TEXT NOT NULL, 
 	job TEXT NOT NULL, 
 	branch TEXT, 
@@ -165,22 +164,29 @@ CREATE TABLE runs (
 	status VARCHAR(32) NOT NULL, 
 	waiting TEXT, 
 	snapshot TEXT, 
+	"commit" TEXT, 
+	is_dirty BOOLEAN DEFAULT 0 NOT NULL, 
+	is_whole BOOLEAN DEFAULT 0 NOT NULL, 
 	history TEXT NOT NULL, 
 	unplanned TEXT NOT NULL, 
 	problems TEXT NOT NULL, 
 	sections TEXT NOT NULL, 
+	changes TEXT, 
 	answer TEXT, 
 	coverage TEXT, 
+	unused_shaders TEXT DEFAULT '[]' NOT NULL, 
 	created_at DOUBLE NOT NULL, 
 	started_at DOUBLE, 
 	served_at DOUBLE NOT NULL, 
 	due_at DOUBLE NOT NULL, 
-	finished_at DOUBLE, starved_at DOUBLE, unclaimed_at DOUBLE, unused_shaders TEXT DEFAULT '[]' NOT NULL, 
-	CONSTRAINT fk_runs_parent_id FOREIGN KEY(parent_id) REFERENCES runs (id) ON DELETE CASCADE, 
-	CONSTRAINT uq_runs_key UNIQUE ("key")
+	starved_at DOUBLE, 
+	unclaimed_at DOUBLE, 
+	finished_at DOUBLE, 
+	CONSTRAINT uq_runs_key UNIQUE ("key"), 
+	CONSTRAINT fk_runs_parent_id FOREIGN KEY(parent_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "runs" VALUES(1,'','api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e',NULL,NULL,'{"job":{"name":"job","source":".","inputs":{},"builds":{"copy":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0}},"suites":{"passing":{"build":["copy"],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{"time":{"pattern":"took ([0-9]+) ms","json_key":null,"prefix":"","better":"lower"}},"pull":["dump"],"identical":false,"command":["sh","-c","echo took 3 ms | tee dump"],"skip_status":null,"cases":null,"compare":[],"matrix":{}},"failing":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sh","-c","echo wrong; exit 1"],"skip_status":null,"cases":null,"compare":[],"matrix":{}},"slow":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":1.0,"retries":0,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sleep","600"],"skip_status":null,"cases":null,"compare":[],"matrix":{}}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","commit":null,"parents":[],"subject":"","branch":null,"dirty":false},"source_name":"my project","picks":[],"inquiry":null,"inputs":null,"borrowed":null,"key":"api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e","branch":null,"pr":null,"schedule":null,"command":["testrack","run","job.yaml","--server","http://127.0.0.1:44873"]}','job',NULL,NULL,NULL,50,'failed',NULL,'{"kind":"snapshot","bundle":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","commit":null,"parents":[],"subject":"","branch":null,"dirty":false}','[]','[]','[]','[]',NULL,NULL,1.79828198725693202018e+09,1.79828198746619677544e+09,1.79828198983797121054e+09,1.79828199086244750024e+09,1.7982819898624475002e+09,NULL,NULL,'[]');
-INSERT INTO "runs" VALUES(2,'',NULL,NULL,NULL,'{"job":{"name":"job","source":".","inputs":{},"builds":{},"suites":{"waiting":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sleep","600"],"skip_status":null,"cases":null,"compare":[],"matrix":{}}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"430389e18290be500417910039ccf3a979c770aec5dddd90be7c7ace68d4852d","commit":null,"parents":[],"subject":"","branch":null,"dirty":false},"source_name":null,"picks":[],"inquiry":null,"inputs":null,"borrowed":null,"key":null,"branch":"main","pr":7,"schedule":null,"command":[]}','job','main',7,NULL,50,'running',NULL,'{"kind":"snapshot","bundle":"430389e18290be500417910039ccf3a979c770aec5dddd90be7c7ace68d4852d","commit":null,"parents":[],"subject":"","branch":null,"dirty":false}','[]','[]','[]','[]',NULL,NULL,1.79828199027633547782e+09,1.79828199031045222284e+09,1.79828199027633547782e+09,1.7982819924169313908e+09,NULL,NULL,NULL,'[]');
+INSERT INTO "runs" VALUES(1,'','api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e',NULL,'job',NULL,NULL,NULL,'{"job":{"name":"job","source":".","inputs":{},"builds":{"copy":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0}},"suites":{"passing":{"build":["copy"],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{"time":{"pattern":"took ([0-9]+) ms","json_key":null,"prefix":"","better":"lower"}},"pull":["dump"],"identical":false,"command":["sh","-c","echo took 3 ms | tee dump"],"skip_status":null,"cases":null,"compare":[],"matrix":{}},"failing":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sh","-c","echo wrong; exit 1"],"skip_status":null,"cases":null,"compare":[],"matrix":{}},"slow":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":1.0,"retries":0,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sleep","600"],"skip_status":null,"cases":null,"compare":[],"matrix":{}}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","commit":null,"parents":[],"subject":"","branch":null,"dirty":false},"source_name":"my project","picks":[],"device":null,"inquiry":null,"inputs":null,"borrowed":null,"key":"api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e","branch":null,"pr":null,"schedule":null,"command":["testrack","run","job.yaml","--server","http://127.0.0.1:37923"],"experiment":false,"fail_fast":false,"verbose":false,"list_only":false}','job',NULL,NULL,NULL,50,'failed',NULL,'{"kind":"snapshot","bundle":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","commit":null,"parents":[],"subject":"","branch":null,"dirty":false}',NULL,0,1,'[]','[]','[]','[]',NULL,NULL,NULL,'[]',1.79852113742551827438e+09,1.79852113795702791207e+09,1.7985211405407018661e+09,1.79852114164006805416e+09,NULL,NULL,1.79852114064006805413e+09);
+INSERT INTO "runs" VALUES(2,'',NULL,NULL,'pull_request',NULL,NULL,NULL,'{"job":{"name":"job","source":".","inputs":{},"builds":{},"suites":{"waiting":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sleep","600"],"skip_status":null,"cases":null,"compare":[],"matrix":{}}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"430389e18290be500417910039ccf3a979c770aec5dddd90be7c7ace68d4852d","commit":null,"parents":[],"subject":"","branch":null,"dirty":false},"source_name":null,"picks":[],"device":null,"inquiry":null,"inputs":null,"borrowed":null,"key":null,"branch":"main","pr":7,"schedule":null,"command":[],"experiment":false,"fail_fast":false,"verbose":false,"list_only":false}','job','main',7,NULL,50,'running',NULL,'{"kind":"snapshot","bundle":"430389e18290be500417910039ccf3a979c770aec5dddd90be7c7ace68d4852d","commit":null,"parents":[],"subject":"","branch":null,"dirty":false}',NULL,0,0,'[]','[]','[]','[]',NULL,NULL,NULL,'[]',1.79852114194436740876e+09,1798521142.17222,1.79852114194436740876e+09,1.7985211444849407673e+09,NULL,NULL,NULL);
 CREATE TABLE spans (
 	id INTEGER NOT NULL, 
 	run_id INTEGER NOT NULL, 
@@ -193,23 +199,16 @@ CREATE TABLE spans (
 	CONSTRAINT pk_spans PRIMARY KEY (id), 
 	CONSTRAINT fk_spans_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "spans" VALUES(1,1,'agent/swiftshader-1','deploy','failing',1.79828198761340069767e+09,1.79828198766982269292e+09,0);
-INSERT INTO "spans" VALUES(2,1,'agent/swiftshader-1','deploy','failing',1798281987.6699,1.79828198774564576144e+09,0);
-INSERT INTO "spans" VALUES(3,1,'agent/swiftshader-1','list','failing',1.79828198774574375155e+09,1.79828198774666333202e+09,0);
-INSERT INTO "spans" VALUES(4,1,'agent/swiftshader-1','deploy','slow',1.79828198784848737722e+09,1.79828198788456606865e+09,0);
-INSERT INTO "spans" VALUES(5,1,'agent/swiftshader-1','list','slow',1.79828198788466167446e+09,1.79828198788474249839e+09,0);
-INSERT INTO "spans" VALUES(6,1,'builder','build','copy',1.79828198758818864821e+09,1.79828198810248279576e+09,0);
-INSERT INTO "spans" VALUES(7,1,'agent/swiftshader-1','deploy','failing',1.79828198797300434111e+09,1798281988.03419,0);
-INSERT INTO "spans" VALUES(8,1,'agent/swiftshader-1','test','failing',1.79828198803430747989e+09,1.79828198820266103741e+09,0);
-INSERT INTO "spans" VALUES(9,1,'agent/swiftshader-1','deploy','passing',1.79828198826444458956e+09,1.79828198838118648531e+09,569);
-INSERT INTO "spans" VALUES(10,1,'agent/swiftshader-1','deploy','passing',1.79828198837578034398e+09,1.79828198844161343578e+09,0);
-INSERT INTO "spans" VALUES(11,1,'agent/swiftshader-1','list','passing',1.79828198844168877599e+09,1798281988.44176,0);
-INSERT INTO "spans" VALUES(12,1,'agent/swiftshader-1','deploy','slow',1.79828198852773761748e+09,1.79828198860668087002e+09,0);
-INSERT INTO "spans" VALUES(13,1,'agent/swiftshader-1','test','slow',1.7982819886191825867e+09,1.79828198964451932903e+09,0);
-INSERT INTO "spans" VALUES(14,1,'agent/swiftshader-1','deploy','passing',1.79828198968180608748e+09,1.79828198972798132893e+09,0);
-INSERT INTO "spans" VALUES(15,1,'agent/swiftshader-1','test','passing',1.7982819897280817032e+09,1.79828198983380746836e+09,0);
-INSERT INTO "spans" VALUES(16,2,'agent/swiftshader-1','deploy','waiting',1.7982819903245816231e+09,1.79828199035572147365e+09,0);
-INSERT INTO "spans" VALUES(17,2,'agent/swiftshader-1','list','waiting',1.79828199035673713676e+09,1.79828199035689544676e+09,0);
+INSERT INTO "spans" VALUES(1,1,'agent/swiftshader-1','deploy','failing',1.79852113820265531538e+09,1.79852113837368965147e+09,0);
+INSERT INTO "spans" VALUES(2,1,'agent/swiftshader-1','deploy','failing',1.79852113837190055842e+09,1.79852113845201921462e+09,0);
+INSERT INTO "spans" VALUES(3,1,'agent/swiftshader-1','test','failing',1.79852113844893503184e+09,1.79852113882011985777e+09,0);
+INSERT INTO "spans" VALUES(4,1,'agent/swiftshader-1','deploy','slow',1.79852113891022038463e+09,1.79852113896544456477e+09,0);
+INSERT INTO "spans" VALUES(5,1,'builder','build','copy',1.79852113826258397108e+09,1.79852113934701228143e+09,0);
+INSERT INTO "spans" VALUES(6,1,'agent/swiftshader-1','test','slow',1.79852113895328164102e+09,1.79852113999145770068e+09,0);
+INSERT INTO "spans" VALUES(7,1,'agent/swiftshader-1','deploy','passing',1.79852114008404660228e+09,1.7985211402566318512e+09,569);
+INSERT INTO "spans" VALUES(8,1,'agent/swiftshader-1','deploy','passing',1.79852114025677371029e+09,1.79852114030833268171e+09,0);
+INSERT INTO "spans" VALUES(9,1,'agent/swiftshader-1','test','passing',1.79852114029879879952e+09,1.79852114052845191952e+09,0);
+INSERT INTO "spans" VALUES(10,2,'agent/swiftshader-1','deploy','waiting',1.79852114220540642737e+09,1.79852114226029586793e+09,0);
 CREATE TABLE suite_groups (
 	id INTEGER NOT NULL, 
 	run_id INTEGER NOT NULL, 
@@ -224,15 +223,16 @@ CREATE TABLE suite_groups (
 	startup_s DOUBLE NOT NULL, 
 	reruns_left INTEGER NOT NULL, 
 	counts TEXT NOT NULL, 
-	closed BOOLEAN NOT NULL, gpu_totals TEXT DEFAULT '{}' NOT NULL, 
+	gpu_totals TEXT DEFAULT '{}' NOT NULL, 
+	closed BOOLEAN NOT NULL, 
 	CONSTRAINT pk_suite_groups PRIMARY KEY (id), 
-	CONSTRAINT fk_suite_groups_kind_id FOREIGN KEY(kind_id) REFERENCES kinds (id), 
-	CONSTRAINT fk_suite_groups_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+	CONSTRAINT fk_suite_groups_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE, 
+	CONSTRAINT fk_suite_groups_kind_id FOREIGN KEY(kind_id) REFERENCES kinds (id)
 );
-INSERT INTO "suite_groups" VALUES(1,1,'failing','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"api":0,"vulkan":false,"pytest":false,"same":{}},"payload":{"slot":"job","bundle":"6c78b883e2ab8b33f301269c17db79b000601ae6ac9c51bf6706dc30bcfc5740","paths":[]},"is_small":true,"programs":[],"catalog":null,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,24,'{"1":{"new":1}}',1,'{}');
-INSERT INTO "suite_groups" VALUES(2,1,'slow','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"api":0,"vulkan":false,"pytest":false,"same":{}},"payload":{"slot":"job","bundle":"6c78b883e2ab8b33f301269c17db79b000601ae6ac9c51bf6706dc30bcfc5740","paths":[]},"is_small":true,"programs":[],"catalog":null,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{"1":{"new":1}}',1,'{}');
-INSERT INTO "suite_groups" VALUES(3,1,'passing','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":"linux-x86_64","architecture":null,"loader":null,"api":0,"vulkan":false,"pytest":false,"same":{}},"payload":{"slot":"job/copy","bundle":"3beff20f4bc2450ecda22a0795819658dccb4151ad88b0ccfc57c11eb4827ff7","paths":["copy"]},"is_small":true,"programs":[],"catalog":null,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{"1":{"passed":1}}',1,'{}');
-INSERT INTO "suite_groups" VALUES(4,2,'waiting','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"api":0,"vulkan":false,"pytest":false,"same":{}},"payload":{"slot":"job","bundle":"6c78b883e2ab8b33f301269c17db79b000601ae6ac9c51bf6706dc30bcfc5740","paths":[]},"is_small":true,"programs":[],"catalog":null,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{}',0,'{}');
+INSERT INTO "suite_groups" VALUES(1,1,'failing','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"api":0,"vulkan":false,"pytest":false,"same":{},"named":null},"payload":{"slot":"job","bundle":"6c78b883e2ab8b33f301269c17db79b000601ae6ac9c51bf6706dc30bcfc5740","paths":[]},"is_small":true,"programs":[],"catalog":null,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false,"kind_ids":[1],"precedent":null,"capture":null,"listing":[]}',NULL,'agent/swiftshader-1',1,1,0,0.0,24,'{"1":{"new":1}}','{"seen":{"1":{"nothing":1}}}',1);
+INSERT INTO "suite_groups" VALUES(2,1,'slow','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"api":0,"vulkan":false,"pytest":false,"same":{},"named":null},"payload":{"slot":"job","bundle":"6c78b883e2ab8b33f301269c17db79b000601ae6ac9c51bf6706dc30bcfc5740","paths":[]},"is_small":true,"programs":[],"catalog":null,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false,"kind_ids":[1],"precedent":null,"capture":null,"listing":[]}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{"1":{"new":1}}','{"seen":{"1":{"nothing":1}}}',1);
+INSERT INTO "suite_groups" VALUES(3,1,'passing','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":"linux-x86_64","architecture":null,"loader":null,"api":0,"vulkan":false,"pytest":false,"same":{},"named":null},"payload":{"slot":"job/copy","bundle":"3beff20f4bc2450ecda22a0795819658dccb4151ad88b0ccfc57c11eb4827ff7","paths":["copy"]},"is_small":true,"programs":[],"catalog":null,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false,"kind_ids":[1],"precedent":null,"capture":null,"listing":[]}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{"1":{"passed":1}}','{"seen":{"1":{"nothing":1}}}',1);
+INSERT INTO "suite_groups" VALUES(4,2,'waiting','','{"fit":{"selector":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"platform":null,"architecture":null,"loader":null,"api":0,"vulkan":false,"pytest":false,"same":{},"named":null},"payload":{"slot":"job","bundle":"6c78b883e2ab8b33f301269c17db79b000601ae6ac9c51bf6706dc30bcfc5740","paths":[]},"is_small":true,"programs":[],"catalog":null,"binary_sha256":null,"tests":[],"unlisted":false,"movable":false,"is_reference":false,"kind_ids":[1],"precedent":null,"capture":null,"listing":[]}',NULL,'agent/swiftshader-1',1,1,0,0.0,25,'{}','{}',0);
 CREATE TABLE tokens (
 	id INTEGER NOT NULL, 
 	name TEXT NOT NULL, 
@@ -243,10 +243,10 @@ CREATE TABLE tokens (
 	CONSTRAINT uq_tokens_name UNIQUE (name), 
 	CONSTRAINT uq_tokens_sha256 UNIQUE (sha256)
 );
-INSERT INTO "tokens" VALUES(1,'read','a2b4c7ea2b1d3fa56d5cda5510072cf7c2175a5df84b4a783dcf12d5b514decf','read',1.79828197918705511093e+09);
-INSERT INTO "tokens" VALUES(2,'submit','f34f6a310c1057d6a5443a81d2f44dc5d0933f4073399e3a83c604fb7480149c','submit',1.79828197918705511093e+09);
-INSERT INTO "tokens" VALUES(3,'worker','037cbd70204f57085fede4fd46fb045e9322411a055607d17ed80b160ed66757','worker',1.79828197918705511093e+09);
-INSERT INTO "tokens" VALUES(4,'admin','7d3143017978c1191433c841d1c459ac0034c239d20834b56beb3905bd544cd1','admin',1.79828197918705511093e+09);
+INSERT INTO "tokens" VALUES(1,'read','1149c56168cf0f2195b9442f356bcc52339f8bb7137afbf261bdeae54e189abb','read',1.79852112241870546339e+09);
+INSERT INTO "tokens" VALUES(2,'submit','f6fe74186ae13910fe9c8ea3fb69f906413eaf64ef198dd308c828ba64499a04','submit',1.79852112241870546339e+09);
+INSERT INTO "tokens" VALUES(3,'worker','a856d9eea51f2b338e8b129383cdc8884602ee6e4165aeff3aa8b1d1798660a6','worker',1.79852112241870546339e+09);
+INSERT INTO "tokens" VALUES(4,'admin','9a1d0f786d5fcb9da2b28f355d8403c9c302f883a08ef892d1e1bb33309e0e1c','admin',1.79852112241870546339e+09);
 CREATE TABLE workers (
 	id INTEGER NOT NULL, 
 	scope TEXT NOT NULL, 
@@ -254,42 +254,44 @@ CREATE TABLE workers (
 	name TEXT NOT NULL, 
 	slots INTEGER NOT NULL, 
 	online BOOLEAN NOT NULL, 
-	seen_at DOUBLE NOT NULL, protocol INTEGER DEFAULT '1' NOT NULL, instance TEXT, 
+	seen_at DOUBLE NOT NULL, 
+	protocol INTEGER DEFAULT '1' NOT NULL, 
+	instance TEXT, 
 	CONSTRAINT pk_workers PRIMARY KEY (id), 
 	CONSTRAINT uq_workers_scope_role_name UNIQUE (scope, role, name)
 );
-INSERT INTO "workers" VALUES(1,'','agent','agent',512,1,1.79828199132534646983e+09,2,'4865cd6500a547bc');
-INSERT INTO "workers" VALUES(2,'','builder','builder',1,1,1.79828199218294262884e+09,2,'721451ee60719e3b');
-CREATE INDEX ix_results_causes ON results (run_id, verdict, signature, id) WHERE verdict IS NOT NULL;
-CREATE INDEX ix_results_failing ON results (run_id, id) WHERE verdict IS NOT NULL;
-CREATE INDEX ix_results_run_id_id ON results (run_id, id);
-CREATE INDEX ix_results_test_id ON results (test, id);
-CREATE INDEX ix_runs_job ON runs (job);
+INSERT INTO "workers" VALUES(1,'','agent','agent',512,1,1.79852114363581967355e+09,2,'b5be69908364e807');
+INSERT INTO "workers" VALUES(2,'','builder','builder',1,1,1798521143.68252,2,'712cf6d0a9d3bba2');
 CREATE INDEX ix_runs_open ON runs (scope) WHERE finished_at IS NULL;
+CREATE INDEX ix_runs_job ON runs (job);
 CREATE INDEX ix_runs_parent_id ON runs (parent_id);
 CREATE INDEX ix_runs_schedule ON runs (schedule);
-CREATE INDEX ix_builds_key ON builds ("key");
+CREATE INDEX ix_results_test_id ON results (test, id);
+CREATE INDEX ix_results_causes ON results (run_id, verdict, signature, id) WHERE verdict IS NOT NULL;
+CREATE INDEX ix_results_run_id_id ON results (run_id, id);
+CREATE INDEX ix_results_failing ON results (run_id, id) WHERE verdict IS NOT NULL;
 CREATE INDEX ix_builds_run_id ON builds (run_id);
+CREATE INDEX ix_builds_key ON builds ("key");
 CREATE INDEX ix_builds_state ON builds (state);
-CREATE INDEX ix_devices_worker_id ON devices (worker_id);
+CREATE INDEX ix_suite_groups_suite ON suite_groups (suite);
+CREATE INDEX ix_suite_groups_run_id ON suite_groups (run_id);
+CREATE INDEX ix_spans_run_id ON spans (run_id);
 CREATE INDEX ix_errands_after_id ON errands (after_id);
 CREATE INDEX ix_errands_open ON errands (kind) WHERE done < wanted;
-CREATE INDEX ix_heads_commit ON heads ("commit");
 CREATE INDEX ix_heads_pr ON heads (pr);
+CREATE INDEX ix_heads_commit ON heads ("commit");
 CREATE INDEX ix_heads_run_id ON heads (run_id);
-CREATE INDEX ix_spans_run_id ON spans (run_id);
-CREATE INDEX ix_suite_groups_run_id ON suite_groups (run_id);
-CREATE INDEX ix_suite_groups_suite ON suite_groups (suite);
-CREATE INDEX ix_leases_run_id ON leases (run_id);
-CREATE INDEX ix_leases_worker_id ON leases (worker_id);
-CREATE INDEX ix_queues_group_id ON queues (group_id);
+CREATE INDEX ix_devices_worker_id ON devices (worker_id);
 CREATE INDEX ix_queues_run_id ON queues (run_id);
+CREATE INDEX ix_queues_group_id ON queues (group_id);
+CREATE INDEX ix_leases_worker_id ON leases (worker_id);
+CREATE INDEX ix_leases_run_id ON leases (run_id);
 CREATE INDEX ix_batches_lease_id ON batches (lease_id);
 CREATE INDEX ix_batches_queue_id ON batches (queue_id);
 CREATE INDEX ix_batches_waiting ON batches (run_id, breadth, rank) WHERE lease_id IS NULL;
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('kinds',1);
 INSERT INTO "sqlite_sequence" VALUES('runs',2);
-INSERT INTO "sqlite_sequence" VALUES('queues',8);
+INSERT INTO "sqlite_sequence" VALUES('queues',4);
 INSERT INTO "sqlite_sequence" VALUES('leases',3);
 COMMIT;
