@@ -41,7 +41,7 @@ def _watch_the_lock():
 def _hook(event, args):
     if event in _EVENTS and threading.get_ident() in _holding:
         path, home = str(args[0]), os.environ["TESTRACK_HOME"]
-        is_adding_to_a_log = event == "open" and path.endswith(".log") and args[2] & os.O_APPEND
+        is_adding_to_a_log = event == "open" and path.endswith((".log", ".output")) and args[2] & os.O_APPEND
         if path.startswith(f"{home}/") and not is_adding_to_a_log:
             _record(f"{event} {path}")
     elif event == "sqlite3.connect" and not _holding and "orchestrator.store.database" in sys.modules:
