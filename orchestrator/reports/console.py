@@ -9,7 +9,7 @@ from rich.text import Text
 
 from jobs.outcomes import Verdict
 from orchestrator.messages.runs import BuildState, RunReport, Status
-from orchestrator.reports import layout, wording
+from orchestrator.reports import commands, layout, wording
 from orchestrator.reports.findings import Cluster, Findings
 from orchestrator.reports.wording import one_line, plain
 
@@ -74,9 +74,9 @@ def _cluster(report: RunReport, cluster: Cluster, out: Path) -> Iterator[Text]:
         yield Text(f"    {one_line(first.note)}")
     if (attempt := layout.telling_attempt(first)) and attempt.log and attempt.log_range:
         yield Text(plain(f"    log: {out / attempt.log}"), "dim")
-    if command := wording.rerun_command(report, first):
+    if command := commands.rerun_command(report, first):
         yield Text(plain(f"    rerun: {command}"), "cyan")
-    if command := wording.diverge_command(report, first):
+    if command := commands.diverge_command(report, first):
         yield Text(plain(f"    it passes on {first.passes_on}; find the shader at fault: {command}"), "cyan")
     if cluster.count > 1:
         yield Text(f"    {cluster.count - 1:,} more with the same cause:")

@@ -16,7 +16,7 @@ from jinja2.bccache import Bucket
 from jobs.outcomes import Verdict
 from orchestrator.messages.results import LogRange
 from orchestrator.messages.runs import RunReport
-from orchestrator.reports import divergence, layout, wording
+from orchestrator.reports import commands, divergence, layout, wording
 from orchestrator.reports.findings import Cluster, Findings
 from orchestrator.reports.grid import ROWS_PER_PAGE, Grid, columns
 
@@ -51,7 +51,7 @@ def templates(*more: Path) -> Environment:
         auto_reload=False,
         bytecode_cache=_Compiled(str(platformdirs.user_cache_path("testrack") / "templates")),
     )
-    environment.globals.update(wording=wording, layout=layout, divergence=divergence)
+    environment.globals.update(commands=commands, wording=wording, layout=layout, divergence=divergence)
     return environment
 
 

@@ -11,7 +11,7 @@ from junitparser import Error, Failure, Skipped, TestCase
 from jobs.outcomes import Outcome, Verdict
 from orchestrator.messages.results import Result
 from orchestrator.messages.runs import RunReport, Status
-from orchestrator.reports import wording
+from orchestrator.reports import commands, wording
 from orchestrator.reports.wording import one_line, plain
 
 _OUTSIDE_TESTS = "(outside tests)"
@@ -75,7 +75,7 @@ class JUnit:
 def _entry(report: RunReport, result: Result) -> Failure | Error | Skipped | None:
     if not result.verdict:
         return Skipped(one_line(result.message)) if result.outcome is Outcome.SKIPPED else None
-    parts = (result.message, wording.happened(result), result.note, wording.rerun_command(report, result))
+    parts = (result.message, wording.happened(result), result.note, commands.rerun_command(report, result))
     details = "\n".join(filter(None, parts))
     if result.verdict in wording.EXCUSED:
         message = f"{wording.STANDINGS[result.verdict]}: {result.message}"

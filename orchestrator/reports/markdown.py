@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from jobs.outcomes import Verdict
 from orchestrator.messages.runs import BuildState, RunReport, Status, Tally
-from orchestrator.reports import wording
+from orchestrator.reports import commands, wording
 from orchestrator.reports.findings import Cluster, Findings
 
 COMMENT_LIMIT_CHARS = 65_000
@@ -93,9 +93,9 @@ def _cluster(report: RunReport, cluster: Cluster) -> str:
     if others := [f"{_code(each.test)} on {_code(each.driver)}" for each in cluster.examples[1:]]:
         more = ", …" if cluster.count > len(cluster.examples) else ""
         lines.append(f"{cluster.count - 1:,} more with the same cause: {', '.join(others)}{more}\n")
-    if command := wording.rerun_command(report, first):
+    if command := commands.rerun_command(report, first):
         lines.append(_fenced(command, "sh"))
-    if command := wording.diverge_command(report, first):
+    if command := commands.diverge_command(report, first):
         lines.append(f"It passes on {_code(str(first.passes_on))}. Find the shader at fault:\n")
         lines.append(_fenced(command, "sh"))
     return "".join(f"\n{line}" for line in lines)

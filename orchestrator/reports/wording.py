@@ -1,9 +1,8 @@
 """The words that every report shares."""
 
 import re
-import shlex
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from jobs.outcomes import Cause, Outcome, Verdict
@@ -52,13 +51,13 @@ EXCUSED = (Verdict.BROKEN_ON_BASE, Verdict.KNOWN)
 
 _MOST_UNUSED_NAMED = 8
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
 def plain(text: str) -> str:
     """Without what a terminal would obey or XML would refuse."""
     lines = _COLOUR.sub("", text).replace("\r\n", "\n").split("\n")
-    return "\n".join(_UNPRINTABLE.sub("\ufffd", line) for line in lines)
+    return "\n".join(UNPRINTABLE.sub("\ufffd", line) for line in lines)
 
 
 def one_line(text: str, limit_chars: int = 700) -> str:
@@ -196,35 +195,3 @@ def happened(result: Result) -> str:
     what = "timed out" if result.outcome is Outcome.TIMEOUT else result.outcome.replace("_", " ")
     cause = f": {result.cause.replace('_', ' ')}" if result.cause and result.cause is not Cause.FARM else ""
     return f"{what} on {result.device} ({result.driver}){cause}"
-
-
-def run_command(report: RunReport, *options: str) -> str:
-    """Empty for a run that was not started from a command line."""
-    return _with_options(report.command, options) if report.command else ""
-
-
-def _with_options(command: Sequence[str], options: Sequence[str], without: Sequence[str] = ()) -> str:
-    """`without` are options that have a value."""
-    end = command.index("--") if "--" in command else len(command)
-    pairs = zip(("", *command), command[:end], strict=False)
-    kept = [word for before, word in pairs if before not in without and word not in without]
-    return shlex.join([*kept, *options, *command[end:]])
-
-
-def rerun_command(report: RunReport, result: Result) -> str:
-    return run_command(report, *_naming(result.suite, result.tests_to_rerun))
-
-
-def diverge_command(report: RunReport, result: Result) -> str:
-    """Empty unless the test passed on another GPU."""
-    if not (result.passes_on and report.command[1:2] == ("run",)):
-        return ""
-    program, _, *options = report.command
-    test = _naming(result.suite, [result.case_of or result.test])
-    sides = ("--device", result.device, "--reference", result.passes_on)
-    return _with_options([program, "diverge", *options], [*test, *sides], ("--device", "--repeat"))
-
-
-def _naming(suite: str, tests: Iterable[str]) -> list[str]:
-    # --test takes a glob, so `?` stands in for a character that cannot be pasted.
-    return ["--suite", suite, *(word for test in tests for word in ("--test", _UNPRINTABLE.sub("?", test)))]

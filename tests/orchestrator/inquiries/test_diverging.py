@@ -16,7 +16,7 @@ from jobs.wire.sync import LeaseReport, Sync
 from orchestrator.inquiries.answering import advance_inquiry
 from orchestrator.messages.inquiries import Divergence
 from orchestrator.messages.submission import Pick, Submission
-from orchestrator.reports import wording
+from orchestrator.reports import commands
 from orchestrator.runs import dispatch
 from orchestrator.runs.advancing import advance
 from orchestrator.runs.intake import Intake
@@ -185,6 +185,6 @@ def test_a_question_that_has_no_answer_says_why(play, asked, words):
 
 def test_a_failure_on_one_gpu_that_passes_on_another_gives_the_command(play):
     report, found, _ = play(inquiry=None, each="gpu")
-    commands = [shlex.split(wording.diverge_command(report, each)) for each in found if each.passes_on]
+    hints = [shlex.split(commands.diverge_command(report, each)) for each in found if each.passes_on]
     options = "--direct --suite it --test model --device mali-1 --reference swiftshader -- -x"
-    assert commands == [["testrack", "diverge", "my job.yaml", *options.split()]]
+    assert hints == [["testrack", "diverge", "my job.yaml", *options.split()]]
