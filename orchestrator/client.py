@@ -5,7 +5,7 @@ from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from pydantic import TypeAdapter
 
@@ -25,9 +25,15 @@ R = TypeVar("R", bound=Record)
 class Client:
     """Calls that follow a run wait out a restart of the server; the others fail at once."""
 
-    def __init__(self, connection: Connection, home: Path) -> None:
-        self.connection = connection
+    def __init__(self, connection: Connection, home: Path, *, is_farm: bool = False) -> None:
+        """A farm's address outlasts the command, so reports can link to it."""
+        self.connection, self._is_farm = connection, is_farm
         self.blobs = BlobCache(home / "blobs", connection)
+
+    def page(self, run_id: int) -> str | None:
+        """The address of the run's page, without the password that a proxy may have needed."""
+        url = urlsplit(f"{self.connection.url}/runs/{run_id}")
+        return url._replace(netloc=url.netloc.rpartition("@")[2]).geturl() if self._is_farm else None
 
     def submit(self, submission: Submission) -> RunSummary:
         return self._ask(RunSummary, "POST", "/runs", body=submission)

@@ -109,4 +109,5 @@ FRAMEWORK = Framework(
         "bytes_per_second": "higher",
         "items_per_second": "higher",
     },
+    units=dict.fromkeys(_TIMES, "µs"),
 )

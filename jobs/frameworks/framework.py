@@ -130,6 +130,7 @@ class Framework:
     """It flushes C's stdout between tests, so what a test prints cannot turn up in the next one's log."""
     metrics: Mapping[str, Literal["lower", "higher"]] = field(default_factory=dict)
     """Those that it records by itself, and which way is better."""
+    units: Mapping[str, str] = field(default_factory=dict)
 
 
 def with_namesakes(cases: Iterable[Case]) -> list[Case]:

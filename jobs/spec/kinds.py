@@ -37,6 +37,10 @@ class FrameworkSuite(DeviceSuite):
     def declared_metrics(self) -> Mapping[str, Better]:
         return {**FRAMEWORKS[self.kind].metrics, **super().declared_metrics}
 
+    @property
+    def metric_units(self) -> Mapping[str, str]:
+        return {name: unit for name, unit in FRAMEWORKS[self.kind].units.items() if name not in self.metrics}
+
     def programs(self) -> tuple[str, ...]:
         return (self.program,)
 

@@ -97,6 +97,10 @@ class Suite(Section):
     def declared_metrics(self) -> Mapping[str, Better]:
         return {}
 
+    @property
+    def metric_units(self) -> Mapping[str, str]:
+        return {}
+
     def on_one_device(self) -> Self:
         """For a single pass, whose outputs are compared with no other driver's."""
         return self.model_copy(update={"each": None} | ({"compare": ()} if self.reference_driver else {}))

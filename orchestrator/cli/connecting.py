@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @contextmanager
 def remote(url: str) -> Iterator[Client]:
     with closing(Connection(url, os.environ.get("TESTRACK_TOKEN", "").strip())) as connection:
-        yield Client(connection, home())
+        yield Client(connection, home(), is_farm=True)
 
 
 @contextmanager

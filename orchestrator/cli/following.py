@@ -111,4 +111,5 @@ def collect(client: Client, report: RunReport, out: Path) -> None:
 def save(client: Client, report: RunReport, out: Path) -> Findings:
     with tempfile.NamedTemporaryFile(prefix="testrack-log-") as file:
         client.save_log(report.id, Path(file.name))
-        return write_folder(out, report, client.results(report.id), Path(file.name), client.blob)
+        results, link = client.results(report.id), client.page(report.id)
+        return write_folder(out, report, results, Path(file.name), client.blob, link)

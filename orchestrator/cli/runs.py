@@ -1,8 +1,6 @@
 """`testrack runs`: the runs of a farm, or of this machine."""
 
 import json
-from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -14,10 +12,12 @@ from orchestrator.cli.options import AsJson, FarmUrl
 from orchestrator.client import Client
 from orchestrator.messages.runs import LARGEST_ID, RunReport, RunSummary, Status
 from orchestrator.reports import wording
+from orchestrator.reports.console import print_summary
+from orchestrator.reports.findings import Findings
 from orchestrator.reports.folder import check_folder
 from orchestrator.reports.wording import one_line
 
-_MOST_FAILURES = 50
+_MOST_READ = 20_000
 _WAIT_S = 5
 
 app = Typer(help="List and show runs; on a farm, also follow, cancel and rerun them.", no_args_is_help=True)
@@ -97,16 +97,11 @@ def _present(client: Client, report: RunReport, out: Path | None, *, as_json: bo
 
 
 def _print_findings(client: Client, report: RunReport) -> None:
-    failures = islice(client.results(report.id, failing=True), _MOST_FAILURES)
-    troubles = [problem.message for problem in report.problems]
-    troubles += [f"{result.suite}: {result.test} {wording.happened(result)}" for result in failures]
-    _print_list(_headline(report), troubles)
-    for section in report.sections:
-        _print_list(one_line(section.title), section.lines)
-
-
-def _print_list(title: str, lines: Iterable[str]) -> None:
-    print(title, *map(one_line, lines), sep="\n  ")
+    print(_headline(report))
+    is_large = sum(report.counts.values()) > _MOST_READ
+    if is_large:
+        print("For the metrics and the skipped tests of so large a run, add --out.")
+    print_summary(report, Findings(client.results(report.id, failing=is_large)), None)
 
 
 def _print(run: RunSummary, *, as_json: bool) -> None:

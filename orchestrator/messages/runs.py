@@ -98,6 +98,11 @@ class LeftOut(Record):
     reason: str
 
 
+class MetricKind(Record):
+    better: Literal["lower", "higher"]
+    unit: str = ""
+
+
 class Timings(Record):
     queue_s: float = 0
     build_s: float = 0
@@ -153,6 +158,8 @@ class RunReport(RunSummary):
     """The errors again, with incidents and notices, each with its blame and log."""
     builds: tuple[BuildReport, ...] = ()
     plan: tuple[Tally, ...] = ()
+    metrics: dict[str, dict[str, MetricKind]] = {}
+    """For each suite whose results can have metrics, those that it declares."""
     left_out: tuple[LeftOut, ...] = ()
     listing: dict[str, tuple[str, ...]] = {}
     """By suite, the tests of a run that only lists them."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Self
+from urllib.parse import quote
 
 from jobs.record import Record
 
@@ -21,6 +22,7 @@ class Topic(StrEnum):
     UPDATES = "updates"
     IDLE_DEVICES = "idle_devices"
     BISECTION = "bisection"
+    SHADERS = "shaders"
 
 
 class Phrase(Record):
@@ -31,6 +33,15 @@ class Phrase(Record):
     result: int | None = None
     """With `run`."""
     commit: str | None = None
+    state: str | None = None
+    """A status or a standing, such as `passed` or `failed`, whose colour it takes."""
+
+    @property
+    def page(self) -> str | None:
+        """The path of the dashboard's page that it stands for."""
+        if self.run is not None:
+            return f"/runs/{self.run}" + (f"/results/{self.result}" if self.result is not None else "")
+        return f"/?commit={quote(self.commit, safe='')}" if self.commit else None
 
 
 Row = Sequence[Phrase | str]
@@ -74,6 +85,12 @@ class Section(Record):
             more=more,
             run=run,
         )
+
+    def first(self, most: int | None) -> Self:
+        """With no more rows than this. One from an older release, which has only lines, gains its rows."""
+        rows: Sequence[Row | str] = self.rows if self.rows or self.more else self.lines
+        more = self.more + len(rows) - len(rows[:most])
+        return self.of(self.title, rows[:most], self.topic, columns=self.columns, more=more, run=self.run)
 
 
 def _phrases(row: Row) -> tuple[Phrase, ...]:

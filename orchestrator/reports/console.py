@@ -1,46 +1,71 @@
 """The summary that ends a run: failures first, and the verdict last, where the eye lands."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, zip_longest
 from pathlib import Path
 from textwrap import indent
 
 from rich.console import Console
 from rich.text import Text
 
-from jobs.outcomes import Verdict
-from orchestrator.messages.runs import BuildState, RunReport, Status
+from orchestrator.messages.runs import RunReport, Status
+from orchestrator.messages.sections import Phrase, Section
 from orchestrator.reports import commands, layout, wording
 from orchestrator.reports.findings import Cluster, Findings
+from orchestrator.reports.outline import Errors, Failures, Log, Part, outline
 from orchestrator.reports.wording import one_line, plain
 
-_MOST_CLUSTERS = 20
-_MOST_LINES = 10
-_COLOURS = {Status.PASSED: "green", Status.FAILED: "red"}
+_MOST_ROUTINE_ROWS = 20
+_MOST_ROWS = 100
+_WIDEST_COLUMN = 60
+_COLOURS: dict[str | None, str] = {Status.PASSED: "green", Status.FAILED: "red", "new": "red"}
 
 
-def print_summary(report: RunReport, findings: Findings, out: Path, console: Console | None = None) -> None:
+def print_summary(
+    report: RunReport, findings: Findings, out: Path | None, console: Console | None = None
+) -> None:
     """`out` is the folder that the results were written to."""
-    colour = _COLOURS.get(report.status, "yellow")
+    parts = chain(*outline(report, findings, _MOST_ROUTINE_ROWS))
     lines = [
-        *(line for verdict in wording.HEADINGS for line in _failures(report, findings, verdict, out)),
-        *_errors(report, out),
-        *(line for section in report.sections for line in _listed(section.title, section.lines, most=100)),
-        *_listed("Affected tests", wording.affected(report), most=100),
-        *_listed("Notices", wording.notices(report)),
-        *_listed("Skipped", findings.skip_lines()),
-        *_plan(report),
-        *_listed("Shaders that no device can run", wording.unrunnable(report.shaders)),
-        *_listed("Shaders that no test ran", wording.unused_shaders(report)),
-        *_listed("Builds", _builds(report, out), most=100),
+        *(line for part in parts for line in _part(report, part, out)),
         Text(),
         Text(f"Pushed {wording.size(report.bytes_pushed)}; {wording.timings(report)}"),
-        Text(plain(f"Results in {out}")),
-        *map(Text, filter(None, [wording.gpu_use(report.plan)])),
+        *map(Text, filter(None, [out and plain(f"Results in {out}"), wording.gpu_use(report.plan)])),
         *(Text(f"Notice: {one_line(text)}", "bold yellow") for text in wording.qualifications(report)),
-        Text(f"{report.status.upper()}: {wording.totals(report)}", f"bold {colour}"),
+        _verdict(report.status, f"{report.status.upper()}: {wording.totals(report)}"),
     ]
+    _print(lines, console)
+
+
+def print_sections(sections: Iterable[Section], status: Status, verdict: str) -> None:
+    lines = [line for section in sections for line in _section(section)]
+    _print([*lines, Text(), _verdict(status, verdict)], None)
+
+
+def _print(lines: Iterable[Text], console: Console | None) -> None:
     # Wrapping is left to the terminal, so that a command can be copied whole.
     (console or Console()).print(Text("\n").join(lines), soft_wrap=True)
+
+
+def _verdict(status: Status, text: str) -> Text:
+    return Text(text, f"bold {_COLOURS.get(status, 'yellow')}")
+
+
+def _part(report: RunReport, part: Part, out: Path | None) -> Iterator[Text]:
+    match part:
+        case Failures():
+            colour = "yellow" if part.verdict in wording.EXCUSED else "red"
+            yield _heading(f"{part.title} ({part.total:,})", colour)
+            for cluster in part.clusters:
+                yield from _cluster(report, cluster, out)
+            if part.more:
+                yield Text(f"\n  and {part.more:,} more, with other causes")
+        case Errors():
+            yield _heading(part.title, "red")
+            for message, log in part.errors:
+                yield from _error(message, out / log.path if out and log else None)
+        case Section():
+            yield from _section(part.first(_MOST_ROWS), out)
 
 
 def _heading(title: str, colour: str = "") -> Text:
@@ -52,19 +77,7 @@ def _quoted(message: str) -> Text:
     return Text(indent(wording.excerpt(message), "    | ", lambda _: True))
 
 
-def _failures(report: RunReport, findings: Findings, verdict: Verdict, out: Path) -> Iterator[Text]:
-    if not (total := report.counts.get(verdict)):
-        return
-    colour = "yellow" if verdict in wording.EXCUSED else "red"
-    yield _heading(f"{wording.HEADINGS[verdict]} ({total:,})", colour)
-    clusters = findings.clusters(verdict)[:_MOST_CLUSTERS]
-    for cluster in clusters:
-        yield from _cluster(report, cluster, out)
-    if (rest := total - sum(cluster.count for cluster in clusters)) > 0:
-        yield Text(f"\n  and {rest:,} more, with other causes")
-
-
-def _cluster(report: RunReport, cluster: Cluster, out: Path) -> Iterator[Text]:
+def _cluster(report: RunReport, cluster: Cluster, out: Path | None) -> Iterator[Text]:
     first = cluster.first
     name = one_line(f"{first.suite}: {first.test}")
     yield Text.assemble("\n  ", (name, "bold"), f" {one_line(wording.happened(first))}")
@@ -72,7 +85,7 @@ def _cluster(report: RunReport, cluster: Cluster, out: Path) -> Iterator[Text]:
         yield _quoted(first.message)
     if first.note:
         yield Text(f"    {one_line(first.note)}")
-    if (attempt := layout.telling_attempt(first)) and attempt.log and attempt.log_range:
+    if out and (attempt := layout.telling_attempt(first)) and attempt.log and attempt.log_range:
         yield Text(plain(f"    log: {out / attempt.log}"), "dim")
     if command := commands.rerun_command(report, first):
         yield Text(plain(f"    rerun: {command}"), "cyan")
@@ -86,40 +99,40 @@ def _cluster(report: RunReport, cluster: Cluster, out: Path) -> Iterator[Text]:
             yield Text("      ...")
 
 
-def _errors(report: RunReport, out: Path) -> Iterator[Text]:
-    if errors := layout.errors_with_logs(report):
-        yield _heading("Errors outside tests", "red")
-    for message, log in errors:
-        first, _, rest = message.partition("\n")
-        yield Text(f"  - {one_line(first, 2000)}")
-        if rest.strip():
-            yield _quoted(rest)
-        if log:
-            yield Text(plain(f"    log: {out / log}"), "dim")
+def _error(message: str, log: Path | None) -> Iterator[Text]:
+    first, _, rest = message.partition("\n")
+    yield Text(f"  - {one_line(first, 2000)}")
+    if rest.strip():
+        yield _quoted(rest)
+    if log:
+        yield Text(plain(f"    log: {log}"), "dim")
 
 
-def _listed(title: str, lines: Iterable[str], most: int = _MOST_LINES) -> Iterator[Text]:
-    if every := list(lines):
-        yield _heading(title)
-    yield from (Text(f"  {one_line(line)}") for line in every[:most])
-    if every[most:]:
-        yield Text(f"  and {len(every) - most:,} more")
+def _section(section: Section, out: Path | None = None) -> Iterator[Text]:
+    yield _heading(section.title)
+    rows = [[_phrase(phrase, out) for phrase in row] for row in section.rows]
+    yield from _table(section, rows) if section.columns else (Text.assemble("  ", *row) for row in rows)
+    if section.more:
+        yield Text(f"  and {section.more:,} more")
 
 
-def _builds(report: RunReport, out: Path) -> Iterator[str]:
-    for build in report.builds:
-        if build.state is BuildState.FAILED and build.log_range:
-            yield f"{build.name}: failed; log: {out / layout.build_log(build)}"
-        else:
-            yield wording.build_line(build)
+def _phrase(phrase: Phrase, out: Path | None) -> Text:
+    if isinstance(phrase, Log):
+        return Text(plain(f"; log: {out / phrase.path}") if out and phrase.is_telling else "")
+    return Text(wording.inline(phrase.text), _COLOURS.get(phrase.state, ""))
 
 
-def _plan(report: RunReport) -> Iterator[Text]:
-    rows = []
-    for tally in report.plan:
-        where = map(one_line, (wording.suite_title(tally), tally.gpu, wording.driver(tally)))
-        rows.append([*where, wording.counted(tally.counts), wording.on_gpu(tally)])
-    if rows:
-        yield _heading("Test plan")
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    yield from (Text(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip()) for row in rows)
+def _table(section: Section, body: list[list[Text]]) -> Iterator[Text]:
+    """A cell that is too wide pushes its row's others aside, so that no name is cut."""
+    head = zip_longest(*(column.split("\n") for column in section.columns), fillvalue="")
+    rows = [*([Text(one_line(text), "dim") for text in line] for line in head), *body]
+    columns = zip_longest(*rows, fillvalue=Text())
+    widths = [min(_WIDEST_COLUMN, max(cell.cell_len for cell in column)) for column in columns]
+    are_numeric = wording.numeric_columns(section)
+    for row in rows:
+        line = Text()
+        for cell, width, is_numeric in zip(row, widths, are_numeric, strict=False):
+            gap = " " * (width - cell.cell_len)
+            line.append("  " + gap * is_numeric).append_text(cell).append(gap * (not is_numeric))
+        line.rstrip()
+        yield line

@@ -1,4 +1,4 @@
-"""Failures by cause, skips by reason and tests by shader, in bounded memory however many there are."""
+"""What one pass over a run's results gathers: failures by cause, skips by reason, shaders and metrics."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from jobs.outcomes import Outcome, Verdict
 from orchestrator.messages.results import Result
+from orchestrator.reports.metrics import Metrics
 from orchestrator.reports.shader_users import ShaderUsers
 from orchestrator.reports.wording import one_line
 
@@ -30,6 +31,7 @@ class Cluster:
 class Findings:
     def __init__(self, results: Iterable[Result] = ()) -> None:
         self.shader_users = ShaderUsers()
+        self.metrics = Metrics()
         self._skips: Counter[str] = Counter()
         self._clusters: dict[Verdict, dict[str | None, Cluster]] = {verdict: {} for verdict in Verdict}
         for result in results:
@@ -37,6 +39,7 @@ class Findings:
 
     def add(self, result: Result) -> None:
         self.shader_users.add(result)
+        self.metrics.add(result)
         if not result.is_counted:
             return
         if result.verdict:
@@ -48,8 +51,12 @@ class Findings:
                     cluster.examples.append(result)
         elif result.outcome is Outcome.SKIPPED:
             reason = one_line(result.message, 300) or "no reason given"
-            if reason in self._skips or len(self._skips) < _MOST_SKIP_REASONS:
-                self._skips[reason] += 1
+            has_room = reason in self._skips or len(self._skips) < _MOST_SKIP_REASONS
+            self._skips[reason if has_room else "other reasons"] += 1
+
+    def add_cluster(self, verdict: Verdict, cluster: Cluster) -> None:
+        """One that a query has counted."""
+        self._clusters[verdict][cluster.first.signature] = cluster
 
     def skip_lines(self) -> list[str]:
         """The commonest reason first."""

@@ -50,13 +50,13 @@ def clear_folder(out: Path) -> None:
 
 
 def write_folder(
-    out: Path, report: RunReport, results: Iterable[Result], run_log: Path, blob: Callable[[str], Path]
+    out: Path, report: RunReport, results: Iterable[Result], run_log: Path, blob: Callable[[str], Path], link: str | None = None
 ) -> Findings:
-    """`results` is read once. `blob` gives the file that has a digest."""
+    """`results` is read once. `blob` gives the file that has a digest. `link` is the run's page."""
     check_folder(out)
     try:
         with _claimed(out), (run_log if run_log.exists() else Path(os.devnull)).open("rb") as log:
-            return _write(out, report, results, _Evidence(out, log, blob))
+            return _write(out, report, results, _Evidence(out, log, blob), link)
     except OSError as error:
         raise TestrackError(
             f"the results of run {report.id} could not be written to {out}: {error}"
@@ -141,7 +141,7 @@ class _Evidence:
         return f"{self._out}/{name}"
 
 
-def _write(out: Path, report: RunReport, results: Iterable[Result], evidence: _Evidence) -> Findings:
+def _write(out: Path, report: RunReport, results: Iterable[Result], evidence: _Evidence, link: str | None) -> Findings:
     findings, grid = Findings(), Grid()
     evidence.save_run(report)
     with (
@@ -153,14 +153,13 @@ def _write(out: Path, report: RunReport, results: Iterable[Result], evidence: _E
         for index, result in enumerate(results):
             json_file.write((",\n" if index else "\n") + result.model_dump_json())
             evidence.save_result(result)
-            if result.is_counted:
-                junit.add(result)
+            junit.add(result)
             findings.add(result)
             grid.add(result.suite, result.test, Column.of(result), _cell(result))
         json_file.write("\n]}\n")
         with (out / "junit.xml").open("wb") as junit_file:
             junit.finish(junit_file)
-    (out / "summary.md").write_text(markdown.render(report, findings), encoding="utf-8")
+    (out / "summary.md").write_text(markdown.render(report, findings, link=link), encoding="utf-8")
     with (out / "report.html").open("w", encoding="utf-8") as html_file:
         html_file.writelines(html.standalone(report, findings, grid, evidence.read))
     return findings

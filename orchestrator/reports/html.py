@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -17,10 +17,12 @@ from jobs.outcomes import Verdict
 from orchestrator.messages.results import LogRange
 from orchestrator.messages.runs import RunReport
 from orchestrator.reports import commands, divergence, layout, wording
-from orchestrator.reports.findings import Cluster, Findings
+from orchestrator.reports.findings import Findings
 from orchestrator.reports.grid import ROWS_PER_PAGE, Grid, columns
+from orchestrator.reports.outline import outline
 
 ASSETS = Path(__file__).parent / "assets"
+_MOST_ROUTINE_ROWS = 500
 
 
 class _Compiled(FileSystemBytecodeCache):
@@ -56,14 +58,14 @@ def templates(*more: Path) -> Environment:
 
 
 def run_context(
-    report: RunReport, clusters: Mapping[Verdict, Sequence[Cluster]], read_log: Callable[[LogRange], bytes]
+    report: RunReport, findings: Findings, read_log: Callable[[LogRange], bytes]
 ) -> dict[str, Any]:
     return {
         "report": report,
-        "clusters": clusters,
+        "outline": outline(report, findings, _MOST_ROUTINE_ROWS),
         "columns": columns(report.plan),
         "log_text": lambda where, limit: wording.excerpt(read_log(where).decode(errors="replace"), limit),
-        "show": "failing" if any(clusters.values()) else "all",
+        "show": "failing" if any(map(findings.clusters, Verdict)) else "all",
     }
 
 
@@ -72,14 +74,12 @@ def standalone(
 ) -> Iterator[str]:
     style, script = ((ASSETS / name).read_text(encoding="utf-8") for name in ("style.css", "page.js"))
     policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}"
-    clusters = {verdict: findings.clusters(verdict) for verdict in Verdict}
     page = templates().get_template("report.html")
     return page.generate(
-        run_context(report, clusters, read_log),
+        run_context(report, findings, read_log),
         served=False,
         rows=sorted(grid.rows.items()),
         shader_users=findings.shader_users,
-        skips=findings.skip_lines(),
         rows_per_page=ROWS_PER_PAGE,
         style=style,
         script=script,

@@ -1,9 +1,10 @@
 """junit.xml. It is red exactly when the run is."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import IO
-from xml.etree.ElementTree import tostring
+from xml.etree.ElementTree import fromstring, tostring
 from xml.sax.saxutils import quoteattr
 
 from junitparser import Error, Failure, Skipped, TestCase
@@ -21,7 +22,7 @@ _OUTSIDE_TESTS = "(outside tests)"
 class _Suite:
     counts: Counter[str] = field(default_factory=Counter)
     time_s: float = 0
-    left_out: str = ""
+    properties: dict[str, str] = field(default_factory=dict)
     stretches: list[tuple[int, int]] = field(default_factory=list)
 
 
@@ -33,7 +34,12 @@ class JUnit:
         self._suites: dict[str, _Suite] = defaultdict(_Suite)
 
     def add(self, result: Result) -> None:
-        self._add(wording.suite_title(result), result.test, result.duration_s, _entry(self._report, result))
+        title = wording.suite_title(result)
+        metrics = {name: repr(value).removesuffix(".0") for name, value in result.metrics.items()}
+        if result.is_counted:
+            self._add(title, result.test, result.duration_s, _entry(self._report, result), metrics)
+        elif metrics:  # Its cases stand in its place.
+            self._suites[title].properties |= {f"{result.test}: {name}": text for name, text in metrics.items()}
 
     def finish(self, file: IO[bytes]) -> None:
         for number, message in enumerate(self._errors(), 1):
@@ -41,14 +47,14 @@ class JUnit:
         if not self._suites and (nothing := wording.left_out(self._report)):
             self._add(_OUTSIDE_TESTS, "left out", 0, Skipped(nothing))  # Readers refuse a file without cases.
         for each in self._report.left_out:
-            self._suites[wording.suite_title(each)].left_out = plain(wording.affected_part(each))
+            self._suites[wording.suite_title(each)].properties["left_out"] = wording.affected_part(each)
         counts = sum((suite.counts for suite in self._suites.values()), Counter[str]())
         file.write(b'<?xml version="1.0" encoding="utf-8"?>\n')
         file.write(_opening("testsuites", self._report.job, counts, self._report.timings.test_s))
         for name, suite in self._suites.items():
             file.write(_opening("testsuite", name, suite.counts, suite.time_s))
             use = wording.gpu_use(each for each in self._report.plan if wording.suite_title(each) == name)
-            file.write(_properties(gpu_use=use, left_out=suite.left_out))
+            file.write(_properties({"gpu_use": use} | suite.properties).encode())
             for offset, size in suite.stretches:
                 self._spool.seek(offset)
                 file.write(self._spool.read(size))
@@ -61,10 +67,12 @@ class JUnit:
             return self._report.errors
         return (f"the run's status is {self._report.status}",)
 
-    def _add(self, title: str, test: str, time_s: float, entry: Failure | Error | Skipped | None) -> None:
+    def _add(self, title: str, test: str, time_s: float, entry: Failure | Error | Skipped | None, metrics: Mapping[str, str] = {}) -> None:
         case = TestCase(plain(test), plain(title), round(time_s, 6))
         if entry is not None:
             case.result = [entry]
+        if metrics:
+            case._elem.insert(0, fromstring(_properties(metrics)))
         suite = self._suites[title]
         suite.counts[type(entry).__name__] += 1
         suite.time_s += time_s
@@ -91,11 +99,13 @@ def _filled(
     return entry
 
 
-def _properties(**values: str) -> bytes:
+def _properties(values: Mapping[str, str]) -> str:
     given = "".join(
-        f'<property name="{name}" value={quoteattr(text)}/>' for name, text in values.items() if text
+        f"<property name={quoteattr(plain(name))} value={quoteattr(plain(text))}/>"
+        for name, text in values.items()
+        if text
     )
-    return f"<properties>{given}</properties>\n".encode() if given else b""
+    return f"<properties>{given}</properties>\n" if given else ""
 
 
 def _opening(tag: str, name: str, counts: Counter[str], time_s: float) -> bytes:

@@ -1,7 +1,7 @@
 """Where logs and pulled files lie in a results folder."""
 
 from orchestrator.messages.results import RecordedAttempt, Result
-from orchestrator.messages.runs import BuildReport, RunReport
+from orchestrator.messages.runs import BuildReport
 
 
 def build_log(build: BuildReport) -> str:
@@ -20,11 +20,3 @@ def pulled_file(attempt: RecordedAttempt, name: str) -> str:
 def telling_attempt(result: Result) -> RecordedAttempt | None:
     """The attempt that the result's message comes from."""
     return next((attempt for attempt in result.attempts if attempt.outcome is result.outcome), None)
-
-
-def errors_with_logs(report: RunReport) -> list[tuple[str, str | None]]:
-    return [
-        (problem.message, problem_log(index) if problem.log_range else None)
-        for index, problem in enumerate(report.problems)
-        if problem.blame.is_error
-    ]

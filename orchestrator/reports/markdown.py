@@ -1,27 +1,33 @@
 """summary.md, GitHub's step summary and the pull request's comment."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain, groupby
+from urllib.parse import urljoin
 
-from jobs.outcomes import Verdict
-from orchestrator.messages.runs import BuildState, RunReport, Status, Tally
+from orchestrator.messages.runs import RunReport, Status
+from orchestrator.messages.sections import Phrase, Section
 from orchestrator.reports import commands, wording
 from orchestrator.reports.findings import Cluster, Findings
+from orchestrator.reports.outline import Aside, Errors, Failures, Part, outline
 
 COMMENT_LIMIT_CHARS = 65_000
-_MOST_SKIP_REASONS = 10
+_MOST_ROUTINE_ROWS = 50
 _MOST_WARNINGS = 10
 _MARKS = {Status.PASSED: "✅", Status.FAILED: "❌", Status.ERROR: "⚠️", Status.CANCELLED: "🚫"}
-_CUT = "_More is left out here; `results.json` has it all._\n"
+_CUT = "\n_More is left out here; `results.json` has it all._\n"
 
 
 @dataclass(frozen=True, eq=False)
-class _Part:
+class _Draft:
     """A heading and what stands under it. Items are left out whole, so no fence or table is cut open."""
 
     head: str
-    items: list[str]
+    items: list[tuple[str, int]]
+    """Each with the number of rows or failures that it stands for."""
+    more: int = 0
+    rest: str = "more"
 
 
 def render(
@@ -29,24 +35,28 @@ def render(
 ) -> str:
     """`link` is the address of the run's page."""
     opening = _opening(report, link)
-    parts = [part for part in _parts(report, findings) if part.items]
+    drafts = [_draft(report, part, link) for part in chain(*outline(report, findings, _MOST_ROUTINE_ROWS))]
     # The short parts take their share first and leave the rest, so a flood of failures hides nothing else.
     room, texts = limit_chars - len(opening), {}
-    for done, part in enumerate(sorted(parts, key=lambda part: sum(map(len, part.items)))):
-        texts[part] = _fitted(part, room // (len(parts) - done))
-        room -= len(texts[part])
-    return (opening + "".join(texts[part] for part in parts))[:limit_chars]
+    for done, draft in enumerate(sorted(drafts, key=lambda each: sum(len(item) for item, _ in each.items))):
+        texts[draft] = _fitted(draft, room // (len(drafts) - done))
+        room -= len(texts[draft])
+    return (opening + "".join(texts[draft] for draft in drafts))[:limit_chars]
 
 
-def _fitted(part: _Part, room: int) -> str:
-    text = f"\n{part.head}"
-    if len(whole := text + "".join(part.items)) <= room:
+def _fitted(draft: _Draft, room: int) -> str:
+    def counted(more: int) -> str:
+        return f"\nAnd {more:,} {draft.rest}.\n" if more else ""
+
+    text = f"\n{draft.head}"
+    if len(whole := text + "".join(item for item, _ in draft.items) + counted(draft.more)) <= room:
         return whole
-    ending = f"\n{_CUT}"
-    for item in part.items:
-        if len(text) + len(item) + len(ending) <= room:
-            text += item
-    return text + ending if len(text + ending) <= room else ""
+    more = draft.more + sum(count for _, count in draft.items)
+    room -= len(counted(more) + _CUT)
+    for item, count in draft.items:
+        if len(text) + len(item) <= room:
+            text, more = text + item, more - count
+    return text + counted(more) + _CUT if len(text) <= room else ""
 
 
 def _opening(report: RunReport, link: str | None) -> str:
@@ -58,29 +68,43 @@ def _opening(report: RunReport, link: str | None) -> str:
     return f"{title}\n\n{' · '.join(filter(None, facts))}\n{warnings}"
 
 
-def _parts(report: RunReport, findings: Findings) -> Iterator[_Part]:
-    for verdict, heading in wording.HEADINGS.items():
-        count = report.counts.get(verdict, 0)
-        yield _Part(f"### {heading} ({count:,})\n", _failures(report, findings, verdict))
-    yield _Part("### Errors outside tests\n", [f"\n{_fenced(error)}" for error in report.errors])
-    for section in report.sections:
-        yield _Part(f"### {_escaped(section.title)}\n\n", _bullets(section.lines))
-    yield _Part("### Affected tests\n\n", _bullets(wording.affected(report)))
-    yield _Part("### Notices\n\n", _bullets(wording.notices(report)))
-    skipped = [build for build in report.builds if build.state is BuildState.SKIPPED]
-    yield _Part("### Skipped builds\n\n", _bullets(map(wording.build_line, skipped)))
-    yield _Part("### Skipped tests\n\n", _bullets(findings.skip_lines()[:_MOST_SKIP_REASONS]))
-    yield _Part("### Shaders that no device can run\n\n", _bullets(wording.unrunnable(report.shaders)))
-    yield _Part("### Shaders that no test ran\n\n", _bullets(wording.unused_shaders(report)))
-    columns = "| Suite | GPU | Driver | OS | Results |\n|---|---|---|---|---|\n"
-    yield _Part(f"### Test plan\n\n{columns}", [_plan_row(tally) for tally in report.plan])
+def _draft(report: RunReport, part: Part, link: str | None) -> _Draft:
+    match part:
+        case Failures():
+            items = [(_cluster(report, cluster), cluster.count) for cluster in part.clusters]
+            return _Draft(f"### {part.title} ({part.total:,})\n", items, part.more, "more, with other causes")
+        case Errors():
+            return _Draft(f"### {part.title}\n", [(f"\n{_fenced(message)}", 1) for message, _ in part.errors])
+        case Section():
+            return _section(part.first(None), link)
 
 
-def _failures(report: RunReport, findings: Findings, verdict: Verdict) -> list[str]:
-    clusters = findings.clusters(verdict)
-    rest = report.counts.get(verdict, 0) - sum(cluster.count for cluster in clusters)
-    ending = [f"\nAnd {rest:,} more, with other causes.\n"] if rest > 0 else []
-    return [_cluster(report, cluster) for cluster in clusters] + ending
+def _section(section: Section, link: str | None) -> _Draft:
+    head = f"### {_sentence([Phrase(text=section.title, run=section.run)], link)}\n\n"
+    if section.columns:
+        head += _row("<br>".join(map(_escaped, column.split("\n"))) for column in section.columns)
+        head += _row("---:" if is_numeric else "---" for is_numeric in wording.numeric_columns(section))
+        rows = [_row(_sentence([cell], link) for cell in row) for row in section.rows]
+    else:
+        rows = [f"- {_sentence(row, link)}\n" for row in section.rows]
+    return _Draft(head, [(row, 1) for row in rows], section.more)
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |\n"
+
+
+def _sentence(phrases: Iterable[Phrase], link: str | None) -> str:
+    """Neighbours are escaped together, since two harmless halves can make markup."""
+    line = ""
+    for page, alike in groupby(phrases, lambda phrase: link and phrase.page):
+        text = _escaped("".join(map(_with_aside, alike)))
+        line += f"[{text}](<{urljoin(link, f'..{page}')}>)" if link and page else text
+    return line.strip()
+
+
+def _with_aside(phrase: Phrase) -> str:
+    return f"{phrase.text} ({phrase.aside})" if isinstance(phrase, Aside) and phrase.aside else phrase.text
 
 
 def _cluster(report: RunReport, cluster: Cluster) -> str:
@@ -101,19 +125,9 @@ def _cluster(report: RunReport, cluster: Cluster) -> str:
     return "".join(f"\n{line}" for line in lines)
 
 
-def _bullets(lines: Iterable[str]) -> list[str]:
-    return [f"- {_escaped(line)}\n" for line in lines]
-
-
-def _plan_row(tally: Tally) -> str:
-    where = map(_escaped, (wording.suite_title(tally), tally.gpu, wording.driver(tally), tally.os_build))
-    results = "; ".join(filter(None, (wording.counted(tally.counts), wording.on_gpu(tally))))
-    return f"| {' | '.join(where)} | {results} |\n"
-
-
 def _escaped(text: str) -> str:
     """A backslash does not keep GitHub from making a mention or a link; a word joiner does."""
-    line = re.sub(r"[\\`*\[\]|~$<>&#]|\b_|_\b|^[-+=]", r"\\\g<0>", wording.one_line(text))
+    line = re.sub(r"[\\`*\[\]|~$<>&#]|\b_|_\b|(?:^|(?<=^ ))[-+=]|!$", r"\\\g<0>", wording.inline(text))
     return re.sub(r"[@#]|:(?=\S)|\bwww(?=\.)", "\\g<0>\u2060", line)
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from decimal import Decimal
 
 from jobs.outcomes import Cause, Outcome, Verdict
 from jobs.vulkan.coverage import Coverage, some_of, unrunnable_lines
@@ -19,6 +20,7 @@ from orchestrator.messages.runs import (
     Status,
     Tally,
 )
+from orchestrator.messages.sections import Section
 
 STANDINGS: dict[str, str] = {
     Verdict.NEW: "failed",
@@ -50,6 +52,7 @@ _SEEN = {
 EXCUSED = (Verdict.BROKEN_ON_BASE, Verdict.KNOWN)
 
 _MOST_UNUSED_NAMED = 8
+_NUMBER = re.compile(r"-?[0-9][0-9,.e+-]*( to \S+)?( \(\w+\))?")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 
@@ -65,6 +68,12 @@ def one_line(text: str, limit_chars: int = 700) -> str:
     return line if len(line) <= limit_chars else f"{line[: limit_chars - 1]}…"
 
 
+def inline(text: str) -> str:
+    """One line, which keeps the spaces that set it apart from its neighbours."""
+    line = one_line(text)
+    return f"{' ' * text[:1].isspace()}{line}{' ' * bool(line and text[-1].isspace())}"
+
+
 def excerpt(text: str, limit_chars: int = 2000) -> str:
     """The head says what failed, and the tail is where a command's last words are."""
     half = limit_chars // 2
@@ -73,6 +82,22 @@ def excerpt(text: str, limit_chars: int = 2000) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number(value: float) -> str:
+    """Four significant digits, or all that come before the point."""
+    if not 1e-6 <= abs(value) < 1e15:
+        return f"{value:.4g}"
+    return f"{value:,.0f}" if abs(value) >= 999.95 else f"{Decimal(f'{value:.4g}'):f}"
+
+
+def numeric_columns(section: Section) -> list[bool]:
+    """Those that hold mostly numbers, and so are aligned to the right."""
+    filled = (
+        [cell.text for row in section.rows for cell in row[place : place + 1] if cell.text]
+        for place in range(len(section.columns))
+    )
+    return [2 * sum(bool(_NUMBER.fullmatch(text)) for text in texts) > len(texts) for texts in filled]
 
 
 def unrunnable(shaders: Coverage | None) -> list[str]:
@@ -185,6 +210,10 @@ def build_line(build: BuildReport) -> str:
 
 def suite_title(of: Result | Tally | LeftOut) -> str:
     return f"{of.suite} [{of.group}]" if of.group else of.suite
+
+
+def full_name(suite: str, test: str) -> str:
+    return suite if suite == test else f"{suite}: {test}"
 
 
 def driver(of: Result | Tally) -> str:

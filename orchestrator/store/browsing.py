@@ -1,10 +1,10 @@
 """Bounded views of one run, however many results it has."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy import ColumnElement, Text, case, func, select, type_coerce
 
 from jobs.devices import Facts
 from jobs.outcomes import Outcome, Verdict
@@ -62,6 +62,17 @@ def by_cause(
         if known := [describe(db, row, groups[row.group_id]) for row in first if row.group_id in groups]:
             found.append((count, known))
     return found
+
+
+def measured(
+    db: Transaction, run: Run, suites: Container[str], *, limit: int
+) -> tuple[list[messages.Result], int]:
+    """The first results of these suites that have metrics, and how many more have."""
+    groups = {group.id: group for group in run.groups if group.suite in suites}
+    wanted = (Result.group_id.in_(groups), type_coerce(Result.judgement, Text).contains('"metrics":{"'))
+    rows = db.scalars(select(Result).where(*wanted).order_by(Result.test).limit(limit)).all()
+    total = db.scalar(select(func.count()).where(*wanted)) if len(rows) == limit else len(rows)
+    return [describe(db, row, groups[row.group_id]) for row in rows], (total or 0) - len(rows)
 
 
 def one_result(db: Transaction, run: Run, result_id: int) -> messages.Result | None:

@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from sqlalchemy import func, select
 from sqlalchemy.orm import selectinload
 
+from jobs.errors import InputError
 from orchestrator.messages.runs import (
     BuildReport,
     Counts,
     LeftOut,
+    MetricKind,
     RunPage,
     RunReport,
     RunSummary,
@@ -87,6 +89,7 @@ def report(db: Transaction, run: Run) -> RunReport:
             for build in run.builds
         ),
         plan=tuple(_tally(db, group, kind_id) for group in run.groups for kind_id in group.counts),
+        metrics=_metrics(run),
         left_out=tuple(
             LeftOut(suite=group.suite, group=group.name, tests=precedent.left_out, reason=precedent.reason)
             for group in run.groups
@@ -99,6 +102,21 @@ def report(db: Transaction, run: Run) -> RunReport:
         answer=run.answer,
         command=run.submission.command,
     )
+
+
+def _metrics(run: Run) -> dict[str, dict[str, MetricKind]]:
+    try:
+        suites = {group.suite: group.spec for group in run.groups}
+    except InputError:  # An older release stored a job that this one refuses.
+        return {group.suite: {} for group in run.groups}
+    return {
+        name: {
+            metric: MetricKind(better=better, unit=suite.metric_units.get(metric, ""))
+            for metric, better in suite.declared_metrics.items()
+        }
+        for name, suite in suites.items()
+        if suite.declared_metrics or suite.reports_cases
+    }
 
 
 def _listing(run: Run) -> dict[str, tuple[str, ...]]:

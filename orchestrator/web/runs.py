@@ -14,7 +14,7 @@ from orchestrator.api.backend import TheBackend
 from orchestrator.api.runs import Number, RunId, find
 from orchestrator.messages.results import LogRange
 from orchestrator.messages.runs import RunReport, RunSummary, Status
-from orchestrator.reports.findings import MOST_EXAMPLES, Cluster
+from orchestrator.reports.findings import MOST_EXAMPLES, Cluster, Findings
 from orchestrator.reports.grid import ROWS_PER_PAGE, Cell, Column, Grid
 from orchestrator.reports.html import run_context
 from orchestrator.store import browsing, overview, runs
@@ -25,6 +25,7 @@ from orchestrator.web import timeline
 from orchestrator.web.pages import READING, SUBMITTING, Exact, PageRoute, Typed, redirect, render
 
 _MOST_CLUSTERS = 20
+_MOST_MEASURED = 2000
 _MOST_CHILDREN = 200
 _LANES_PER_PAGE = 50
 _LARGEST_LOG_BYTES = 64 << 20
@@ -71,7 +72,7 @@ def show_run(
     with backend.store.read() as db:
         run = find(db, run_id)
         report = runs.report(db, run)
-        context = _context(db, report, {verdict: _clusters(db, run, report, verdict) for verdict in Verdict})
+        context = _context(db, report, _findings(db, run, report))
         context["show"] = show = show or ("all" if q else context["show"])
         names = browsing.names(
             db, run, ResultFilter(show, q, cause), after=(after_suite, after_test), limit=ROWS_PER_PAGE + 1
@@ -97,7 +98,7 @@ def show_result(request: Request, backend: TheBackend, run_id: RunId, result_id:
         run = find(db, run_id)
         if (result := browsing.one_result(db, run, result_id)) is None:
             raise HTTPException(404, f"run {run_id} has no result {result_id}")
-        return render(request, "result.html", **_context(db, runs.report(db, run), {}), result=result)
+        return render(request, "result.html", **_context(db, runs.report(db, run), Findings()), result=result)
 
 
 @router.get("/runs/{run_id}/timeline")
@@ -159,15 +160,20 @@ def _may_change(db: Transaction, run: Run, children: Sequence[RunSummary]) -> bo
     return bool(run.schedule) and db.now < run.finished_at + _NIGHTLY_REPORT_WITHIN_S
 
 
-def _context(db: Transaction, report: RunReport, clusters: dict[Verdict, list[Cluster]]) -> dict[str, Any]:
-    return run_context(report, clusters, partial(db.store.logs.read, report.id))
+def _context(db: Transaction, report: RunReport, findings: Findings) -> dict[str, Any]:
+    return run_context(report, findings, partial(db.store.logs.read, report.id))
 
 
-def _clusters(db: Transaction, run: Run, report: RunReport, verdict: Verdict) -> list[Cluster]:
-    if not report.counts.get(verdict):
-        return []
-    found = browsing.by_cause(db, run, verdict, causes=_MOST_CLUSTERS, examples=MOST_EXAMPLES)
-    return [Cluster(count, examples) for count, examples in found if examples[0].is_counted]
+def _findings(db: Transaction, run: Run, report: RunReport) -> Findings:
+    findings = Findings()
+    for verdict in filter(report.counts.get, Verdict):
+        for count, first in browsing.by_cause(db, run, verdict, causes=_MOST_CLUSTERS, examples=MOST_EXAMPLES):
+            if first[0].is_counted:
+                findings.add_cluster(verdict, Cluster(count, first))
+    measured, findings.metrics.unread = browsing.measured(db, run, report.metrics, limit=_MOST_MEASURED)
+    for result in measured:
+        findings.metrics.add(result)
+    return findings
 
 
 def _grid(db: Transaction, run: Run, names: list[tuple[str, str]]) -> Grid:
