@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from orchestrator.cli import (
+    compare,
     dashboard,
     devices,
     expectations,
@@ -44,6 +45,7 @@ for command in (
     inquiries.prove,
     inquiries.bisect,
     inquiries.diverge,
+    compare.compare,
     shaders.shaders,
     expectations.expect,
     machine.setup,

@@ -49,6 +49,9 @@ Server = Annotated[str | None, Option(metavar="URL", help="Use this farm. The to
 FarmUrl = Annotated[
     str, Option(metavar="URL", envvar="TESTRACK_URL", help="The farm. The token is in TESTRACK_TOKEN.")
 ]
+RunsFrom = Annotated[
+    str | None, Option(metavar="URL", envvar="TESTRACK_URL", help="A farm; by default, this machine's runs.")
+]
 Suites = Annotated[
     list[str] | None,
     Option(metavar="NAME", help="Only this suite. Can be repeated.", autocompletion=suite_names),

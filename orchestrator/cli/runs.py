@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option, Typer
 
 from orchestrator.cli import following
 from orchestrator.cli.connecting import for_reading, remote
-from orchestrator.cli.options import AsJson, FarmUrl
+from orchestrator.cli.options import AsJson, FarmUrl, RunsFrom
 from orchestrator.client import Client
 from orchestrator.messages.runs import LARGEST_ID, RunReport, RunSummary, Status
 from orchestrator.reports import wording
@@ -22,15 +22,12 @@ _WAIT_S = 5
 
 app = Typer(help="List and show runs; on a farm, also follow, cancel and rerun them.", no_args_is_help=True)
 _Id = Annotated[int, Argument(metavar="RUN", min=1, max=LARGEST_ID, help="The run's number.")]
-_Where = Annotated[
-    str | None, Option(metavar="URL", envvar="TESTRACK_URL", help="A farm; by default, this machine's runs.")
-]
 _Out = Annotated[Path | None, Option(metavar="DIR", help="Also write the results folder.")]
 
 
 @app.command("list")
 def list_runs(
-    server: _Where = None,
+    server: RunsFrom = None,
     job: str | None = None,
     branch: str | None = None,
     pr: Annotated[int | None, Option(min=1)] = None,
@@ -51,7 +48,7 @@ def list_runs(
 
 
 @app.command()
-def show(run: _Id, server: _Where = None, out: _Out = None, as_json: AsJson = False) -> None:
+def show(run: _Id, server: RunsFrom = None, out: _Out = None, as_json: AsJson = False) -> None:
     """Show a run as it stands. The exit status is the run's, or 3 if it has not ended."""
     with for_reading(server) as client:
         _present(client, client.report(run), out, as_json=as_json)

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from jobs.outcomes import Verdict
 from jobs.spec.loading import load_job
-from orchestrator.messages.results import Result
-from orchestrator.messages.runs import RunReport
 from orchestrator.reports import wording
 from orchestrator.reports.findings import Findings
+from orchestrator.reports.results_file import ResultsFile
 
 _LEVELS = {Verdict.NEW: "error", Verdict.FLAKY: "warning", Verdict.INFRA: "warning"}
 _MOST_OF_A_KIND = 10
@@ -21,13 +20,9 @@ _SPECIAL_IN_PROPERTIES = f"{_SPECIAL}:,"
 _PLACE = re.compile(r"^([^:\n]{1,200}):([0-9]{1,9})\b", re.MULTILINE)
 
 
-class _ResultsFile(RunReport):
-    results: tuple[Result, ...]
-
-
 def commands(results_json: bytes, root: Path | None) -> Iterator[str]:
     """`root` is the job's source folder, and the working directory is the repository's."""
-    report = _ResultsFile.model_validate_json(results_json)
+    report = ResultsFile.model_validate_json(results_json)
     findings = Findings(report.results)
     for error in report.errors[:_MOST_OF_A_KIND]:
         yield _command("error", error, title=report.job)

@@ -30,7 +30,7 @@ def print_summary(
         *(line for part in parts for line in _part(report, part, out)),
         Text(),
         Text(f"Pushed {wording.size(report.bytes_pushed)}; {wording.timings(report)}"),
-        *map(Text, filter(None, [out and plain(f"Results in {out}"), wording.gpu_use(report.plan)])),
+        *map(Text, filter(None, [plain(f"Results in {out}") if out else "", wording.gpu_use(report.plan)])),
         *(Text(f"Notice: {one_line(text)}", "bold yellow") for text in wording.qualifications(report)),
         _verdict(report.status, f"{report.status.upper()}: {wording.totals(report)}"),
     ]

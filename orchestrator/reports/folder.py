@@ -50,7 +50,12 @@ def clear_folder(out: Path) -> None:
 
 
 def write_folder(
-    out: Path, report: RunReport, results: Iterable[Result], run_log: Path, blob: Callable[[str], Path], link: str | None = None
+    out: Path,
+    report: RunReport,
+    results: Iterable[Result],
+    run_log: Path,
+    blob: Callable[[str], Path],
+    link: str | None = None,
 ) -> Findings:
     """`results` is read once. `blob` gives the file that has a digest. `link` is the run's page."""
     check_folder(out)
@@ -141,7 +146,9 @@ class _Evidence:
         return f"{self._out}/{name}"
 
 
-def _write(out: Path, report: RunReport, results: Iterable[Result], evidence: _Evidence, link: str | None) -> Findings:
+def _write(
+    out: Path, report: RunReport, results: Iterable[Result], evidence: _Evidence, link: str | None
+) -> Findings:
     findings, grid = Findings(), Grid()
     evidence.save_run(report)
     with (

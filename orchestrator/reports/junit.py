@@ -39,7 +39,9 @@ class JUnit:
         if result.is_counted:
             self._add(title, result.test, result.duration_s, _entry(self._report, result), metrics)
         elif metrics:  # Its cases stand in its place.
-            self._suites[title].properties |= {f"{result.test}: {name}": text for name, text in metrics.items()}
+            self._suites[title].properties |= {
+                f"{result.test}: {name}": text for name, text in metrics.items()
+            }
 
     def finish(self, file: IO[bytes]) -> None:
         for number, message in enumerate(self._errors(), 1):
@@ -67,7 +69,14 @@ class JUnit:
             return self._report.errors
         return (f"the run's status is {self._report.status}",)
 
-    def _add(self, title: str, test: str, time_s: float, entry: Failure | Error | Skipped | None, metrics: Mapping[str, str] = {}) -> None:
+    def _add(
+        self,
+        title: str,
+        test: str,
+        time_s: float,
+        entry: Failure | Error | Skipped | None,
+        metrics: Mapping[str, str] = {},
+    ) -> None:
         case = TestCase(plain(test), plain(title), round(time_s, 6))
         if entry is not None:
             case.result = [entry]

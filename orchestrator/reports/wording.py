@@ -20,7 +20,7 @@ from orchestrator.messages.runs import (
     Status,
     Tally,
 )
-from orchestrator.messages.sections import Section
+from orchestrator.messages.sections import Phrase, Section
 
 STANDINGS: dict[str, str] = {
     Verdict.NEW: "failed",
@@ -89,6 +89,15 @@ def number(value: float) -> str:
     if not 1e-6 <= abs(value) < 1e15:
         return f"{value:.4g}"
     return f"{value:,.0f}" if abs(value) >= 999.95 else f"{Decimal(f'{value:.4g}'):f}"
+
+
+def ratio(value: float) -> str:
+    return f"{value:.3f}" if 0.1 <= value < 100 else number(value)
+
+
+def finding(word: str) -> Phrase:
+    """What became of a metric."""
+    return Phrase(text=word, state={"better": "passed", "worse": "failed"}.get(word))
 
 
 def numeric_columns(section: Section) -> list[bool]:
@@ -220,7 +229,10 @@ def driver(of: Result | Tally) -> str:
     return f"{of.driver} {of.driver_version}".strip()
 
 
+def outcome(of: Outcome) -> str:
+    return "timed out" if of is Outcome.TIMEOUT else of.replace("_", " ")
+
+
 def happened(result: Result) -> str:
-    what = "timed out" if result.outcome is Outcome.TIMEOUT else result.outcome.replace("_", " ")
     cause = f": {result.cause.replace('_', ' ')}" if result.cause and result.cause is not Cause.FARM else ""
-    return f"{what} on {result.device} ({result.driver}){cause}"
+    return f"{outcome(result.outcome)} on {result.device} ({result.driver}){cause}"

@@ -167,7 +167,9 @@ def _context(db: Transaction, report: RunReport, findings: Findings) -> dict[str
 def _findings(db: Transaction, run: Run, report: RunReport) -> Findings:
     findings = Findings()
     for verdict in filter(report.counts.get, Verdict):
-        for count, first in browsing.by_cause(db, run, verdict, causes=_MOST_CLUSTERS, examples=MOST_EXAMPLES):
+        for count, first in browsing.by_cause(
+            db, run, verdict, causes=_MOST_CLUSTERS, examples=MOST_EXAMPLES
+        ):
             if first[0].is_counted:
                 findings.add_cluster(verdict, Cluster(count, first))
     measured, findings.metrics.unread = browsing.measured(db, run, report.metrics, limit=_MOST_MEASURED)

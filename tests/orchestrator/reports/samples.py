@@ -12,6 +12,7 @@ WHERE = {
     "driver_version": "5.0",
     "os_build": "Debian 12",
 }
+LAVAPIPE = {"gpu": "llvmpipe (LLVM 15.0.6, 256 bits)", "driver": "lavapipe", "driver_version": "22.3.6"}
 
 
 def result(number, verdict=None, *, log_range=None, files=None, **fields):
