@@ -36,12 +36,13 @@ class Tracer:
 
     @cached_property
     def kit(self) -> Kit:
-        """Raises only if the suite asks for validation, without which its tests must not run."""
+        """Raises only if the suite's verdicts need the tracer, whose lack is no test's fault."""
         try:
             kit = self._installed()
         except (TracerError, ToolError) as error:
-            if self.work.tracing.validation:
-                raise TracerError(f"the suite asks for `validation`, but {error}") from error
+            if self.decides_outcomes:
+                key = "validation" if self.work.tracing.validation else "uses_gpu"
+                raise TracerError(f"the suite asks for `{key}`, but {error}") from error
             return Kit(unobserved=str(error))
         path = f"{self.link.root}/run/capture"
         return kit.model_copy(update={"capture": path}) if self.work.tracing.capture else kit

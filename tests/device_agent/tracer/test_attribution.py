@@ -2,6 +2,7 @@
 
 import pytest
 
+from device_agent.tracer.building import TracerError
 from jobs.outcomes import Cause
 from tests.device_agent.execution.test_frameworks import ARGS, FLAGS, SOURCE
 from tests.device_agent.plugin.test_suite import NO_OTHER_PLUGINS
@@ -90,6 +91,17 @@ def test_tests_whose_markers_were_swallowed_are_unobserved_or_run_alone(run_scri
 def test_uses_gpu_fails_the_tests_that_it_names_and_that_did_no_work(run_script):
     attempts, _ = run_script("A.one=@fill submit;A.two=@begin submit;B.three=pass", uses_gpu=["A.*"])
     assert [each.cause for each in attempts] == [None, Cause.NO_GPU_WORK, None]
+
+
+def test_a_host_that_cannot_build_the_tracer_fails_no_test(run_script, monkeypatch):
+    def fail():
+        raise TracerError("there is no compiler")
+
+    monkeypatch.setattr("device_agent.tracer.installing.built_for_host", fail)
+    (attempt,), _ = run_script("A.one=pass")
+    assert (attempt.outcome, attempt.gpu_use.reason) == ("passed", "there is no compiler")
+    with pytest.raises(TracerError, match="asks for `uses_gpu`, but there is no compiler"):
+        run_script("A.one=pass", uses_gpu=True)
 
 
 def test_a_crash_and_a_hang_keep_the_shaders_that_were_submitted_last(run_script):
