@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from jobs.errors import InputError
-from jobs.spec.job import DeviceSuite, Job, Suite
+from jobs.spec.job import CommandSuite, DeviceSuite, Job, Suite
 from jobs.spec.section import quoted
 from jobs.spec.values import Duration, Identifier
 
@@ -47,6 +47,22 @@ class Experiment:
         if self.repeat == 1 and isinstance(suite, DeviceSuite):
             change["identical"] = False
         return suite.model_copy(update=change) if change else suite
+
+
+def with_reference(job: Job, reference: str | None) -> Job:
+    """For `diverge`: outputs are compared with its reference, or with none unless that is surely a driver."""
+    from device_agent.programs.drivers import SOFTWARE
+
+    driver, suites = (reference or "").lower(), dict(job.suites)
+    for name, suite in job.suites.items():
+        if isinstance(suite, CommandSuite) and suite.reference_driver not in (None, driver):
+            checks = tuple(
+                check if check.golden else check.model_copy(update={"reference": driver})
+                for check in suite.compare
+                if check.golden or driver in SOFTWARE
+            )
+            suites[name] = suite.model_copy(update={"compare": checks})
+    return job.model_copy(update={"suites": suites})
 
 
 def after_dashes(words: Sequence[str] | None) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from jobs.spec.loading import LoadedJob
 from jobs.vulkan.capture import Tolerance
 from orchestrator.cli import sources
 from orchestrator.cli.connecting import Farm
-from orchestrator.cli.experiment import Experiment, after_dashes
+from orchestrator.cli.experiment import Experiment, after_dashes, with_reference
 from orchestrator.cli.following import submit_and_follow
 from orchestrator.cli.options import (
     DEFAULT_OUT,
@@ -134,7 +134,7 @@ def diverge(
     reference, device = pattern("--reference", reference), pattern("--device", device)
     experiment = Experiment(env=env or (), timeout=timeout, args=after_dashes(args))
     loaded = job_at(job, suite or ())
-    loaded = replace(loaded, job=experiment.applied(loaded.job))
+    loaded = replace(loaded, job=with_reference(experiment.applied(loaded.job), reference))
     farm = Farm(server, virtual, no_sandbox, config, direct, device=device, reference=reference)
     inquiry = Divergence(
         reference=reference,
