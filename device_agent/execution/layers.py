@@ -46,5 +46,5 @@ def _loaded(setting: _Setting) -> list[str]:
     with start(
         setting.target, ["vulkaninfo", "--summary"], env, timeout_s=_PROBE_TIMEOUT_S, kit=setting.kit
     ) as process:
-        output = b"".join(process.output()).decode(errors="replace")
+        output = b"".join(process.output(is_echoed=False)).decode(errors="replace")
     return [name.lower() for name in _INSERTED.findall(output)]

@@ -13,6 +13,7 @@ from device_agent.errors import DisconnectedError
 from device_agent.execution.attribution import is_blurred, outside_of, trace_of
 from device_agent.execution.collector import Observed
 from device_agent.execution.launcher import Launcher
+from device_agent.execution.narrator import Narrator
 from device_agent.execution.process import Process, command_line
 from device_agent.execution.runner import Events, cut_off
 from device_agent.tracer.judging import has_lost_device
@@ -53,7 +54,7 @@ class Loop:
             if not asked or not asked[-1][0].timed_out:
                 log = CappedLog(_LISTING_LIMIT_BYTES)
                 with self._launcher.start(settings, self._outside_timeout_s, is_traced=False) as process:
-                    for data in process.output():
+                    for data in process.output(is_echoed=False):
                         log.write(data)
                 asked.append((process, log.value()))
             return Answer(asked[-1][1], asked[-1][0].report, asked[-1][0].status)
@@ -114,7 +115,10 @@ class Loop:
         yield from transcript.troubles
 
     def _transcript(self, selection: Selection, tests: Tests) -> Transcript:
-        return Transcript(self._framework.parse(selection), tests, self._launcher.scanner)
+        parser = self._framework.parse(selection)
+        if self._framework.prints_markup:
+            parser = Narrator(parser, selection, self._target.echo)
+        return Transcript(parser, tests, self._launcher.scanner)
 
     def _start(self, selection: Selection, timeout_s: float) -> AbstractContextManager[Process]:
         first_s = self._outside_timeout_s if selection.is_live else timeout_s
@@ -124,7 +128,7 @@ class Loop:
         """Yields after each piece of output, and now and then without one."""
         most_steps = _STEPS_PER_TEST * len(transcript.tests) + _SPARE_STEPS
         process.watch.turn_to(0, is_test=False)
-        for data in process.output():
+        for data in process.output(is_echoed=not self._framework.prints_markup):
             steps = transcript.steps
             transcript.feed(data)
             process.watch.turn_to(transcript.steps, is_test=transcript.open is not None)

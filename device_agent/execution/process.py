@@ -135,7 +135,7 @@ class Process:
         if not self.timed_out:
             self._allowed_s = self.duration_s + timeout_s
 
-    def output(self) -> Iterator[bytes]:
+    def output(self, *, is_echoed: bool = True) -> Iterator[bytes]:
         """stdout and stderr, in order, with an empty piece now and then while there is none.
 
         The tracer's records go to `watch` instead.
@@ -153,7 +153,8 @@ class Process:
             )
             self._last_tick = now
             for piece in self.watch.sift(data):
-                self._target.echo(piece)
+                if is_echoed:
+                    self._target.echo(piece)
                 yield piece
             if not data or self._running.has_ended:
                 self._target.echo(b"")

@@ -103,4 +103,5 @@ FRAMEWORK = Framework(
     list=_list,
     select=_select,
     parse=_Parser,
+    prints_markup=True,
 )

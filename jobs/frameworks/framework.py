@@ -128,6 +128,8 @@ class Framework:
     parse: Callable[[Selection], Parser]
     flushes_output: bool = False
     """It flushes C's stdout between tests, so what a test prints cannot turn up in the next one's log."""
+    prints_markup: bool = False
+    """What its program prints is no text for people. The parser makes that of it."""
     metrics: Mapping[str, Literal["lower", "higher"]] = field(default_factory=dict)
     """Those that it records by itself, and which way is better."""
     units: Mapping[str, str] = field(default_factory=dict)

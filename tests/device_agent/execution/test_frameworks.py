@@ -27,8 +27,8 @@ def program(framework, compile_cpp, misbehaving):
 def run(make_target, framework, program):
     """Lists the tests of a script, and runs them or those in `only`. Gives the attempts and the troubles."""
 
-    def run(script, *, only=None, hooks=None, args=(), **keys):
-        target = make_target({"t": program})
+    def run(script, *, only=None, hooks=None, args=(), echo=len, **keys):
+        target = make_target({"t": program}, echo=echo)
         keys |= {framework: "t", "env": {"TESTS": script, **(hooks or {})}}
         keys["args"] = [*ARGS.get(framework, ()), *args]
         (listed,) = execute(target, suite_work(**keys))
@@ -57,6 +57,16 @@ def test_each_case_has_its_outcome_message_and_log(run):
     assert all(words in two.message for words in ("scripted_test.cpp:", "CHECK failed", "wrong answer <&>"))
     assert "over budget" in three.message
     assert "in bad" in four.message
+
+
+@XML
+@pytest.mark.parametrize("only", [["two"], ["one", "two"]])
+def test_a_verbose_run_shows_the_logs_and_no_markup(run, only):
+    shown = []
+    attempts, _ = run("one=print;two=print,stream,fail", only=only, echo=shown.append, retries=0)
+    story = [f"[running] {each.test}\n{each.log.decode()}[{each.outcome}] {each.test}\n" for each in attempts]
+    assert b"".join(shown).decode() == "".join(story)
+    assert "CHECK failed" in story[-1]
 
 
 @XML
