@@ -68,8 +68,10 @@ class Execution(Record):
     metrics: dict[str, float] = {}
     files: dict[str, Digest] = {}
     """Pulled files, by their path in the working directory."""
+    spoilers: tuple[str, ...] = ()
+    """On a failed replay: the earlier tests that together make this one fail."""
     spoiler: str | None = None
-    """On a failed replay: the earlier test that makes this one fail."""
+    """The last few of them, for display."""
     sums_up: bool = False
     """A command with cases, and no fault of its own: its outcome only repeats theirs."""
     program: str | None = None

@@ -35,7 +35,8 @@ class Reruns:
     def _replay(self, test: str, predecessors: Sequence[str]) -> Iterator[Attempt]:
         for attempt in self._attempts(test, after=predecessors):
             spoilers = self._spoilers(test, predecessors) if attempt.outcome.is_failure else ()
-            yield attempt.model_copy(update={"role": Role.REPLAY, "spoiler": _names(spoilers)})
+            found = {"spoilers": tuple(spoilers), "spoiler": _names(spoilers)}
+            yield attempt.model_copy(update={"role": Role.REPLAY, **found})
 
     def _spoilers(self, test: str, predecessors: Sequence[str]) -> Sequence[str]:
         for known in self._known:
@@ -82,7 +83,5 @@ class Reruns:
 def _names(spoilers: Sequence[str]) -> str | None:
     if not spoilers:
         return None
-    # The list is split again to pick the tests, by patterns in which `?` stands for any character.
-    named = ", ".join(name.replace(", ", ",?") for name in spoilers[-MAX_SPOILERS:])
-    more = len(spoilers) - MAX_SPOILERS
+    named, more = ", ".join(spoilers[-MAX_SPOILERS:]), len(spoilers) - MAX_SPOILERS
     return f"{named} and {more} earlier" if more > 0 else named

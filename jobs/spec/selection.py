@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from jobs.devices import Facts
 from jobs.spec.job import Selector
 from jobs.spec.patterns import matches, names_gpu
+from jobs.vulkan.drivers import gpu_model
 from jobs.vulkan.profile import Profile
 from jobs.vulkan.support import Support, feature
 
@@ -23,7 +24,13 @@ def mismatch(selector: Selector, facts: Facts, name: str) -> str | None:
 
 def is_named(pattern: str, name: str, driver: str, gpu: str) -> bool:
     """As by `--device`."""
-    return _names(name, pattern) or _names(driver, pattern) or names_gpu(gpu, pattern)
+    is_exact = pattern.lower() == exact_pattern(driver, gpu).lower()
+    return is_exact or _names(name, pattern) or _names(driver, pattern) or names_gpu(gpu, pattern)
+
+
+def exact_pattern(driver: str, gpu: str) -> str:
+    """A GPU's name alone can be part of another's, as Mali-G71 is of Mali-G710."""
+    return f"{driver}:{gpu_model(gpu)}"
 
 
 def _identity(selector: Selector, facts: Facts, name: str) -> Iterator[str]:

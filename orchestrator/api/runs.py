@@ -127,7 +127,10 @@ def cancel(backend: TheBackend, run_id: RunId) -> RunSummary:
 
 @router.post("/{run_id}/rerun", dependencies=_changes)
 def rerun(backend: TheBackend, run_id: RunId) -> RunSummary:
-    """Start a new run of what failed or did not run, from the same source."""
+    """Start a new run of what failed or did not run, from the same source and on the same GPUs.
+
+    A proof, bisection or divergence is asked again. While a rerun is under way, it is the answer.
+    """
     with backend.store.read() as db:
         rerunning.check_files(db, find(db, run_id))
     with backend.store.write() as db:

@@ -92,7 +92,7 @@ class Farm:
         from device_agent.local_devices import DeviceChoice
         from device_agent.programs.drivers import SOFTWARE
 
-        driver = (self.device or "").lower()
+        driver = (self.device or "").lower().partition(":")[0]
         choice = DeviceChoice(
             virtual=driver if self.virtual is None and driver in SOFTWARE else self.virtual,
             attached=not self.direct,

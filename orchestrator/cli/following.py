@@ -11,6 +11,7 @@ from rich.console import Console
 
 from jobs.errors import TestrackError
 from jobs.outcomes import Verdict
+from orchestrator.cli.invoking import as_text
 from orchestrator.cli.options import say
 from orchestrator.client import Client
 from orchestrator.messages.runs import Blame, RunReport, Status
@@ -105,11 +106,17 @@ def report_errors(report: RunReport) -> int:
 
 
 def collect(client: Client, report: RunReport, out: Path) -> None:
-    print_summary(report, save(client, report, out), out)
+    print_summary(_kept_in(out, report), save(client, report, out), out)
 
 
 def save(client: Client, report: RunReport, out: Path) -> Findings:
     with tempfile.NamedTemporaryFile(prefix="testrack-log-") as file:
         client.save_log(report.id, Path(file.name))
         results, link = client.results(report.id), client.page(report.id)
-        return write_folder(out, report, results, Path(file.name), client.blob, link)
+        return write_folder(out, _kept_in(out, report), results, Path(file.name), client.blob, link)
+
+
+def _kept_in(out: Path, report: RunReport) -> RunReport:
+    """Its commands must spare this folder, which `runs show` can make another than the run's own."""
+    invocation = report.invocation.model_copy(update={"out": as_text(out)})
+    return report.model_copy(update={"invocation": invocation})

@@ -15,6 +15,7 @@ from orchestrator.cli import sources
 from orchestrator.cli.connecting import Farm
 from orchestrator.cli.experiment import Experiment, after_dashes, with_reference
 from orchestrator.cli.following import submit_and_follow
+from orchestrator.cli.invoking import command_for, invocation_of
 from orchestrator.cli.options import (
     DEFAULT_OUT,
     Args,
@@ -35,7 +36,7 @@ from orchestrator.cli.projects import job_at
 from orchestrator.cli.working_tree import ignored_inputs, source_of
 from orchestrator.messages.answers import BisectionAnswer, BisectionEnding, DivergenceAnswer, DivergenceEnding
 from orchestrator.messages.inquiries import MOST_REPEATS, Bisection, Divergence, Proof
-from orchestrator.messages.runs import RunReport, Status
+from orchestrator.messages.runs import Invocation, RunReport, Status
 from orchestrator.messages.submission import Submission
 from orchestrator.reports.divergence import conclusion
 from orchestrator.reports.folder import clear_folder
@@ -67,7 +68,9 @@ def prove(
     loaded = job_at(job, suite or ())
     farm = Farm(virtual=virtual, no_sandbox=no_sandbox, config=config, direct=direct)
     proof = Proof(base=sources.merge_base(loaded, base), keep=tuple(keep or ()))
-    report = _inquire(loaded, None, proof, suite or [], test, farm, out)
+    typed = invocation_of("prove", {"--suite": suite, "--test": test}, {"--base": base, "--keep": keep}, out)
+    command = command_for(job, farm, Experiment())
+    report = _inquire(loaded, None, proof, suite or [], test, farm, out, command, typed)
     raise Exit(report.status.exit_status)
 
 
@@ -87,7 +90,13 @@ def bisect(
     loaded = job_at(job, suite or ())
     farm = Farm(virtual=virtual, no_sandbox=no_sandbox, config=config, direct=direct)
     older, source = sources.span(loaded, good, bad)
-    answer = _inquire(loaded, source, Bisection(good=older), suite or [], test, farm, out).answer
+    # By their hashes, since HEAD and branches move on.
+    span = {"--good": older, "--bad": source.ref}
+    typed = invocation_of("bisect", {"--suite": suite, "--test": test}, span, out)
+    command = command_for(job, farm, Experiment())
+    answer = _inquire(
+        loaded, source, Bisection(good=older), suite or [], test, farm, out, command, typed
+    ).answer
     if isinstance(answer, BisectionAnswer) and answer.first_bad:
         print(f"\nThe first bad commit is\n{answer.first_bad}")
         return
@@ -141,7 +150,11 @@ def diverge(
         tolerance=Tolerance(rtol=rtol, atol=atol),
         repeat=repeat or (1 if reference else _REPEATS_ON_ONE_GPU),
     )
-    answer = _inquire(loaded, None, inquiry, suite or [], test, farm, out).answer
+    given_atol = None if atol == Tolerance().atol else atol
+    question = {"--reference": reference, "--rtol": rtol, "--atol": given_atol, "--repeat": repeat}
+    typed = invocation_of("diverge", {"--suite": suite, "--test": test}, question, out)
+    command = command_for(job, farm, experiment)
+    answer = _inquire(loaded, None, inquiry, suite or [], test, farm, out, command, typed).answer
     if not isinstance(answer, DivergenceAnswer):
         raise Exit(Status.ERROR.exit_status)
     print(f"\n{plain(conclusion(answer))}")
@@ -156,6 +169,8 @@ def _inquire(
     tests: list[str],
     farm: Farm,
     out: Path,
+    command: tuple[str, ...],
+    invocation: Invocation,
 ) -> RunReport:
     """Without a `commit`, it is about the working tree."""
     if len(tests) > 1:
@@ -171,6 +186,8 @@ def _inquire(
         picks=picks,
         device=farm.device,
         inquiry=inquiry,
+        command=command,
+        invocation=invocation,
         borrowed=None if isinstance(inquiry, Divergence) else ignored_inputs(loaded, tree, with_code=True),
     )
     with farm.opened() as client:

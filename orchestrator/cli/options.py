@@ -9,6 +9,7 @@ from typer import Argument, Context, Option
 
 from jobs.errors import InputError, TestrackError
 from jobs.spec.loading import load_job
+from orchestrator.messages import runs
 from orchestrator.messages.submission import LABEL_CHARS
 
 JOB_FILE = "testrack.yaml"
@@ -62,7 +63,7 @@ Config = Annotated[
     Path | None,
     Option(metavar="FILE", envvar="TESTRACK_CONFIG", help="The settings of a farm, or of devices."),
 ]
-DEFAULT_OUT = Path("testrack-results")
+DEFAULT_OUT = Path(runs.DEFAULT_OUT)
 
 
 def pattern(option: str, text: str | None) -> str | None:

@@ -12,6 +12,7 @@ from orchestrator.cli.connecting import Farm
 from orchestrator.cli.dry_run import explain
 from orchestrator.cli.experiment import Experiment, after_dashes
 from orchestrator.cli.following import list_tests, submit_and_follow
+from orchestrator.cli.invoking import command_for, invocation_of
 from orchestrator.cli.options import DEFAULT_OUT, pattern
 from orchestrator.cli.picks import picks_of
 from orchestrator.cli.projects import job_at
@@ -104,7 +105,13 @@ def run(
             inquiry=inquiry,
             borrowed=ignored_inputs(loaded, source, with_code=False) if inquiry else None,
             key=key,
-            command=("testrack", "run", str(job), *farm.flags(), *experiment.flags()),
+            command=command_for(job, farm, experiment),
+            invocation=invocation_of(
+                "run",
+                {"--suite": suite, "--test": test, "--affected": affected},
+                {"--base": base, "--fail-fast": fail_fast, "--verbose": verbose},
+                out,
+            ),
             experiment=changed != loaded.job,
             fail_fast=fail_fast,
             verbose=verbose,

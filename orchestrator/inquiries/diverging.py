@@ -47,7 +47,7 @@ class _Side:
 
     def capture(self, stage: str, detail: str, capture: Capture) -> Captured:
         assert self.children.parent.snapshot
-        alone = self.result.model_copy(update={"spoiler": None})
+        alone = self.result.model_copy(update={"spoilers": (), "spoiler": None})
         picks = [pick.model_copy(update={"capture": capture}) for pick in picks_for([alone])]
         reply = self.children.ask(
             stage, self.children.parent.snapshot, picks, detail=detail, job=self.job, times=1

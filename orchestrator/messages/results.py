@@ -1,5 +1,6 @@
 """One test's result, as the API and `results.json` give it."""
 
+import re
 from typing import NamedTuple
 
 from jobs.outcomes import Cause, Execution, Outcome, Verdict
@@ -32,7 +33,10 @@ class Judgement(Record):
     cause: Cause | None = None
     signature: str | None = None
     """Equal for failures that reports show as having one cause."""
+    spoilers: tuple[str, ...] = ()
+    """The earlier tests that together make this one fail."""
     spoiler: str | None = None
+    """The last few of them, for display."""
     passes_on: str | None = None
     """For a failure: another driver, or GPU, on which the test passed in the same run."""
     failure_rate: float | None = None
@@ -71,7 +75,14 @@ class Result(Judgement):
     @property
     def tests_to_rerun(self) -> list[str]:
         """The listed test that gave this result, and the earlier ones that make it fail."""
-        return [self.case_of or self.test, *(self.spoiler.split(", ") if self.spoiler else ())]
+        return [self.case_of or self.test, *(self.spoilers or _named_in(self.spoiler))]
+
+
+def _named_in(spoiler: str | None) -> list[str]:
+    """The first release stored only this text. Where it leaves names out, any test may be needed."""
+    if not spoiler:
+        return []
+    return ["*"] if re.search(r" and \d+ earlier$", spoiler) else re.split(r", (?![^\[]*\])", spoiler)
 
 
 class ResultPage(Record):

@@ -10,6 +10,7 @@ from orchestrator.messages.results import LogRange
 from orchestrator.messages.sections import Section
 
 LARGEST_ID = 2**63 - 1
+DEFAULT_OUT = "testrack-results"
 Counts = dict[str, int]
 """Results by standing: `passed`, `skipped`, or a verdict."""
 
@@ -50,6 +51,7 @@ class Problem(Record):
     blame: Blame
     message: str
     suite: str | None = None
+    build: str | None = None
     log_range: LogRange | None = None
     qualifies_verdict: bool = False
     """A notice that reports put beside the verdict."""
@@ -108,6 +110,18 @@ class Timings(Record):
     build_s: float = 0
     deploy_s: float = 0
     test_s: float = 0
+
+
+class Invocation(Record):
+    """What was typed for a run, beyond its `command`."""
+
+    verb: str = "run"
+    choice: tuple[str, ...] = ()
+    """The options that choose its tests."""
+    options: tuple[str, ...] = ()
+    out: str = DEFAULT_OUT
+    folder: str | None = None
+    """Where it was typed."""
 
 
 class RunKind(StrEnum):
@@ -169,6 +183,7 @@ class RunReport(RunSummary):
     answer: Answer | None = None
     """To the run's inquiry: a comparison with the base, a proof, a bisection or a divergence."""
     command: tuple[str, ...] = ()
+    invocation: Invocation = Invocation()
 
 
 class RunPage(Record):

@@ -13,6 +13,7 @@ from jobs.vulkan.capture import Capture
 from jobs.wire.work import TRUSTED
 from orchestrator.messages.inquiries import AgainstBase, Inquiry, Proof
 from orchestrator.messages.results import Result
+from orchestrator.messages.runs import Invocation
 
 LABEL_CHARS = 300
 LARGEST_FILE_BYTES = 16 << 30
@@ -39,10 +40,19 @@ class Pick(Record):
     tests: tuple[str, ...] = ()
     """Names or globs; none means all."""
     place: Place | None = None
+    peers: tuple[Place, ...] = ()
+    """With a `place`: no device is preferred, and those like any of these share the tests."""
+    platform: str | None = None
+    """Only with the suite's build for this."""
     unlisted: bool = False
     """In a child run: only the tests that its parent lacks."""
     capture: Capture | None = None
     """In a child run, with a `place`."""
+
+    @property
+    def is_bound(self) -> bool:
+        """It says where its tests are to run."""
+        return bool(self.place or self.platform)
 
 
 def picks_for(results: Iterable[Result]) -> tuple[Pick, ...]:
@@ -83,6 +93,7 @@ class Submission(RequestBody):
     """The farm's schedule that started it."""
     command: tuple[str, ...] = ()
     """The command line that runs this job, to which `--suite` and `--test` can be added before any `--`."""
+    invocation: Invocation = Invocation()
     experiment: bool = False
     """Options have changed the job's suites, so its results do not speak for the job."""
     fail_fast: bool = False

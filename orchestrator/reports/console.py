@@ -29,6 +29,7 @@ def print_summary(
     lines = [
         *(line for part in parts for line in _part(report, part, out)),
         Text(),
+        *(Text(text, "cyan") for text in [commands.scope_of_failures(report)] if text),
         Text(f"Pushed {wording.size(report.bytes_pushed)}; {wording.timings(report)}"),
         *map(Text, filter(None, [plain(f"Results in {out}") if out else "", wording.gpu_use(report.plan)])),
         *(Text(f"Notice: {one_line(text)}", "bold yellow") for text in wording.qualifications(report)),

@@ -92,7 +92,8 @@ class JUnit:
 def _entry(report: RunReport, result: Result) -> Failure | Error | Skipped | None:
     if not result.verdict:
         return Skipped(one_line(result.message)) if result.outcome is Outcome.SKIPPED else None
-    parts = (result.message, wording.happened(result), result.note, commands.rerun_command(report, result))
+    rerun = (commands.rerun_command(report, result), commands.scope(report))
+    parts = (result.message, wording.happened(result), result.note, *rerun)
     details = "\n".join(filter(None, parts))
     if result.verdict in wording.EXCUSED:
         message = f"{wording.STANDINGS[result.verdict]}: {result.message}"

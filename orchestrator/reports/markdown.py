@@ -65,7 +65,8 @@ def _opening(report: RunReport, link: str | None) -> str:
     facts = (f"**{wording.totals(report)}**", wording.gpu_use(report.plan), run, source)
     warnings = "".join(f"\n⚠️ {_escaped(text)}\n" for text in wording.qualifications(report)[:_MOST_WARNINGS])
     title = f"## {_MARKS.get(report.status, '⏳')} {_code(report.job)}: {report.status}"
-    return f"{title}\n\n{' · '.join(filter(None, facts))}\n{warnings}"
+    scope = "".join(f"\n{_escaped(text)}\n" for text in [commands.scope_of_failures(report)] if text)
+    return f"{title}\n\n{' · '.join(filter(None, facts))}\n{warnings}{scope}"
 
 
 def _draft(report: RunReport, part: Part, link: str | None) -> _Draft:

@@ -49,7 +49,7 @@ def skip(db: Transaction, build: Build, reason: str) -> None:
     if isinstance(build.work, CheckoutWork):
         note(db, build.run, Blame.FARM, f"the source could not be checked out: {reason}")
     elif build.work.build.required:
-        note(db, build.run, Blame.FARM, f'build "{build.name}" is required, but {reason}')
+        note(db, build.run, Blame.FARM, f'build "{build.name}" is required, but {reason}', build=build.name)
 
 
 def cached_bundle(db: Transaction, key: str, trust: str) -> str | None:
@@ -79,7 +79,7 @@ def record(
         case BuildFailed():
             build.state, build.message = BuildState.FAILED, event.message
             what = "the checkout" if build.name == CHECKOUT else f'build "{build.name}"'
-            note(db, run, Blame.BUILD, f"{what} failed: {event.message}")
+            note(db, run, Blame.BUILD, f"{what} failed: {event.message}", build=build.name)
         case Declined():
             build.state, build.declined = BuildState.QUEUED, build.declined | {builder: event.reason}
 
@@ -131,7 +131,7 @@ def _skip_declined(db: Transaction, build: Build) -> None:
     if losers or any(reason.startswith(BUILDER_FAILED) for reason in reasons):
         is_meant = all(reason.startswith(CONDITION_IS_FALSE) for reason in reasons)
         blame = Blame.NOTICE if is_meant else Blame.FARM
-        note(db, build.run, blame, f'no builder made build "{build.name}": {build.message}')
+        note(db, build.run, blame, f'no builder made build "{build.name}": {build.message}', build=build.name)
 
 
 def _losers(db: Transaction, build: Build) -> dict[str, list[str]]:
@@ -142,10 +142,11 @@ def _losers(db: Transaction, build: Build) -> dict[str, list[str]]:
     for name, suite in job.suites.items():
         own = [pick for pick in picks if pick.suite == name]
         if build.name in suite.build and (own or not picks):
-            losers[name] = [device.name for device in takers(fits(job, suite)[build.name], own, devices)]
+            fit = fits(job, suite)[build.name]
+            losers[name] = [device.name for device in takers(suite, fit, own, devices)]
     return {name: lost for name, lost in losers.items() if lost}
 
 
 def _abandon(db: Transaction, build: Build, reason: str) -> None:
     build.state, build.message = BuildState.SKIPPED, reason
-    note(db, build.run, Blame.FARM, f'build "{build.name}" was given up: {reason}')
+    note(db, build.run, Blame.FARM, f'build "{build.name}" was given up: {reason}', build=build.name)

@@ -25,7 +25,7 @@ from orchestrator.store.schema.runs import Group, Result
 
 _MOST_REASONS = 3
 _MOST_KEPT_TOGETHER = 4
-"""A few tests that were picked by name share a process, so that a rerun meets its spoilers again."""
+"""Of tests that were picked by name, where any device may run them."""
 
 _Asks = tuple[tuple[str, ...], tuple[str, ...], tuple[Expectation, ...]]
 """A test's shaders, its features, and the entries that skip it."""
@@ -64,8 +64,7 @@ def schedule(db: Transaction, group: Group, listed: Listed, devices: Sequence[Ca
     # The lister has the files, and is the next to ask for work.
     is_for_lister = len(tests) == 1 and not group.plan.is_small
     held = queues.awaits_reference(group)
-    is_command = isinstance(group.spec, CommandSuite)
-    are_together = not is_command and len(tests) == len(group.plan.tests) <= _MOST_KEPT_TOGETHER
+    are_together = _are_together(group, tests)
     for requirement, names in routes:
         if able := requirement.among(devices):
             queue = queues.open_queue(db, group, requirement, 1 if are_together else len(able), held=held)
@@ -76,7 +75,7 @@ def schedule(db: Transaction, group: Group, listed: Listed, devices: Sequence[Ca
                 history,
                 repeat=group.spec.repeat,
                 first=is_for_lister,
-                together=listed.together,
+                together=[names] if are_together else listed.together,
             )
             _note_doubts(db, group, requirement, able)
         else:
@@ -84,6 +83,15 @@ def schedule(db: Transaction, group: Group, listed: Listed, devices: Sequence[Ca
             skip = Judgement(outcome=Outcome.SKIPPED, message="; ".join(reasons[:_MOST_REASONS]))
             record_unattempted(db, group, names, skip)
             group.excused += len(names)
+
+
+def _are_together(group: Group, tests: Sequence[str]) -> bool:
+    """Tests that were picked by name share a batch, so that a rerun meets its spoilers again."""
+    plan = group.plan
+    if not plan.tests or plan.fit.alike:
+        return False
+    are_few = len(tests) <= _MOST_KEPT_TOGETHER and not isinstance(group.spec, CommandSuite)
+    return plan.movable or (len(tests) <= len(plan.tests) and (are_few or bool(plan.fit.named)))
 
 
 def _note_doubts(db: Transaction, group: Group, requirement: Requirement, able: Sequence[Candidate]) -> None:
@@ -104,6 +112,7 @@ def _picked(group: Group, tests: list[str], fixtures: Mapping[str, Sequence[str]
         test
         for test in tests
         if test in wanted
+        or storable(test) in wanted
         or any(matches(test, glob) for glob in globs)
         or any(row.startswith(f"{test}/") for row in rows)
     }
@@ -113,9 +122,9 @@ def _picked(group: Group, tests: list[str], fixtures: Mapping[str, Sequence[str]
 
 def _lacked_by_parent(db: Transaction, group: Group, tests: list[str]) -> list[str]:
     twins = select(Group.id).filter_by(run_id=group.run.parent_id, suite=group.suite, name=group.name)
-    if (twin := db.scalar(twins)) is None:
+    if not (ids := db.scalars(twins).all()):  # A rerun can have several, each on its own device.
         return []
-    there = set(db.scalars(select(Result.test).filter_by(group_id=twin)))
+    there = set(db.scalars(select(Result.test).where(Result.group_id.in_(ids))))
     return [test for test in tests if storable(test) not in there]
 
 

@@ -2,7 +2,9 @@
 
 from sqlalchemy import select
 
+from jobs.devices import Gpu
 from jobs.outcomes import Outcome, Verdict
+from jobs.spec.selection import exact_pattern
 from jobs.vulkan.use import Seen
 from orchestrator.runs.recording import revise
 from orchestrator.store.database import Transaction
@@ -26,7 +28,7 @@ def note_passes_elsewhere(db: Transaction, run: Run) -> None:
         twins = [key for key, group in groups.items() if group.suite == groups[row.group_id].suite]
         passed = select(Result.kind_id).filter_by(test=row.test, outcome=Outcome.PASSED)
         kinds = [db.facts(kind_id) for kind_id in db.scalars(passed.where(Result.group_id.in_(twins)))]
-        others = [each for each in kinds if each.profile and each.gpu != here.gpu]
+        others = [each for each in kinds if each.profile and Gpu.of(each) != Gpu.of(here)]
         if best := min(others, key=lambda each: each.driver != "swiftshader", default=None):
-            name = best.gpu if best.driver == here.driver else best.driver
+            name = exact_pattern(best.driver, best.gpu) if best.driver == here.driver else best.driver
             revise(groups[row.group_id], row, row.judgement.model_copy(update={"passes_on": name}))

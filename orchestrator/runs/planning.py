@@ -27,6 +27,7 @@ from orchestrator.scheduling.passes import (
     builds_for,
     nothing_to_compare,
     passes_over,
+    require_takers,
     required_builds,
 )
 from orchestrator.scheduling.reasons import unmet_choices, why_none
@@ -74,6 +75,8 @@ def _plan_suite(db: Transaction, run: Run, name: str, devices: Sequence[Candidat
     if isinstance(run.submission.inquiry, Proof | Bisection | Divergence) and not suite.once_per:
         suite = suite.model_copy(update={"each": "gpu"})  # The fault may show on only one of them.
     picks = [pick for pick in run.submission.picks if pick.suite == name]
+    if not run.parent_id:  # At another commit, the suite may ask for other devices.
+        require_takers(job, suite, picks, devices)
     wanted = _wanted_builds(db, run, suite, picks, devices)
     if not all(build is None or build.state.is_final for build in wanted):
         return False
@@ -97,7 +100,7 @@ def _plan_suite(db: Transaction, run: Run, name: str, devices: Sequence[Candidat
 def _placed(passes: Sequence[Pass], picks: Sequence[Pick]) -> list[Pass]:
     """With their groups' names, and their kinds of device."""
     platforms = {each.plan.fit.platform for each in passes}
-    name_platform = len(platforms) > 1 and not any(pick.place for pick in picks)
+    name_platform = len(platforms) > 1 and not any(pick.is_bound for pick in picks)
     return [
         replace(
             each,

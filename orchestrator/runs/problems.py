@@ -15,6 +15,7 @@ def note(
     message: str,
     *,
     suite: str | None = None,
+    build: str | None = None,
     log: bytes = b"",
     qualifies_verdict: bool = False,
 ) -> None:
@@ -28,6 +29,7 @@ def note(
             blame=blame,
             message=message,
             suite=suite,
+            build=build,
             log_range=log_range,
             qualifies_verdict=qualifies_verdict,
         ),

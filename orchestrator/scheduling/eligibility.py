@@ -47,6 +47,8 @@ class Fit(Record):
     pytest: bool = False
     same: dict[str, str] = {}
     """Facts that the devices of a group have in common, such as `driver`."""
+    alike: tuple[dict[str, str], ...] = ()
+    """If there are any, it has all the facts of one of these."""
     named: str | None = None
     """A pattern for its name, driver or GPU."""
 
@@ -67,6 +69,8 @@ class Fit(Record):
         for fact, value in self.same.items():
             if getattr(facts, fact) != value:
                 return f"its {fact.replace('_', ' ')} is not {value}"
+        if self.alike and not any(_has(facts, each) for each in self.alike):
+            return "it is not like a device that these tests were first given to"
         if self.named and not is_named(self.named, name, facts.driver, facts.gpu):
             return f"{self.named} is not its name, its driver or its GPU"
         return mismatch(self.selector, facts, name)
@@ -186,6 +190,10 @@ def one_of_each_kind(devices: Sequence[Candidate]) -> list[Candidate]:
     for device in devices:
         kinds.setdefault(device.kind_id, device)
     return list(kinds.values())
+
+
+def _has(facts: Facts, wanted: dict[str, str]) -> bool:
+    return all(getattr(facts, fact) == value for fact, value in wanted.items())
 
 
 def _runs_platform(facts: Facts, platform: str) -> bool:

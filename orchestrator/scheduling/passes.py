@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from jobs.errors import TestrackError
 from jobs.spec.job import Job, Suite
 from jobs.vulkan.drivers import gpu_model
-from orchestrator.messages.submission import Pick
+from orchestrator.messages.submission import Pick, Place
 from orchestrator.scheduling.eligibility import Candidate, Fit, GroupPlan, fits
 
 
@@ -31,7 +31,7 @@ def builds_for(
 ) -> list[str | None]:
     """The suite's builds that have devices to run on. None stands for prebuilt files."""
     by_build = fits(job, suite, named)
-    served = [name for name, fit in by_build.items() if takers(fit, picks, devices)]
+    served = [name for name, fit in by_build.items() if takers(suite, fit, picks, devices)]
     if unserved := [
         by_build[name] for name in required_builds(job, suite, picks) if name not in served and not named
     ]:
@@ -53,17 +53,26 @@ def nothing_to_compare(suite: Suite, passes: Sequence[Pass]) -> str | None:
     return None
 
 
-def takers(fit: Fit, picks: Sequence[Pick], devices: Sequence[Candidate]) -> list[Candidate]:
-    narrowed = [fit.like(_likeness(pick)) for pick in picks]
-    return [device for each in narrowed or [fit] for device in each.among(devices)]
+def takers(suite: Suite, fit: Fit, picks: Sequence[Pick], devices: Sequence[Candidate]) -> list[Candidate]:
+    narrowed = [_narrowed(suite, fit, pick) for pick in picks if _is_for(pick, fit)] if picks else [fit]
+    return [device for each in narrowed for device in each.among(devices)]
+
+
+def require_takers(job: Job, suite: Suite, picks: Sequence[Pick], devices: Sequence[Candidate]) -> None:
+    """A rerun must not pass for want of the GPU on which a test failed."""
+    for pick in (pick for pick in picks if pick.is_bound):
+        wanted = [_narrowed(suite, fit, pick) for fit in fits(job, suite).values() if _is_for(pick, fit)]
+        if not any(fit.among(devices) for fit in wanted):
+            raise NoDeviceError(*wanted)
 
 
 def passes_over(
     suite: Suite, plans: Sequence[GroupPlan], picks: Sequence[Pick], devices: Sequence[Candidate]
 ) -> list[Pass]:
     """`plans` has one for each of the suite's builds. The reference driver's pass, if any, is the first."""
-    if any(pick.place for pick in picks):
-        passes = [each for plan in plans for each in _as_before(plan, picks, devices)]
+    if any(pick.is_bound for pick in picks):
+        asked = [(plan, pick) for plan in plans for pick in picks if _is_for(pick, plan.fit)]
+        passes = [each for plan, pick in asked for each in _as_picked(suite, plan, pick, devices)]
     else:
         passes = [each for plan in plans for each in _divided(suite, plan, plan.fit.among(devices))]
     if not passes:
@@ -87,20 +96,34 @@ def _divided(suite: Suite, plan: GroupPlan, devices: Sequence[Candidate]) -> lis
     ]
 
 
-def _as_before(plan: GroupPlan, picks: Sequence[Pick], devices: Sequence[Candidate]) -> list[Pass]:
-    passes = []
-    for pick in picks:
-        fit = plan.fit.like(_likeness(pick))
-        if pick.place and (like := fit.among(devices)):
-            change = {"fit": fit, "tests": pick.tests, "movable": True, "capture": pick.capture}
-            again = plan.model_copy(update=change)
-            passes.append(Pass(pick.place.group, again, like, pin=pick.place.device))
-    return passes
+def _as_picked(suite: Suite, plan: GroupPlan, pick: Pick, devices: Sequence[Candidate]) -> list[Pass]:
+    fit = _narrowed(suite, plan.fit, pick)
+    plan, like = plan.model_copy(update={"fit": fit, "tests": pick.tests}), fit.among(devices)
+    if not (pick.place and like):
+        platform = pick.platform if len(suite.build) > 1 else None
+        divided = _divided(suite, plan, like)
+        return [replace(each, name=" ".join(filter(None, [platform, each.name]))) for each in divided]
+    if pick.peers:
+        return [Pass(pick.place.group, plan, like)]
+    plan = plan.model_copy(update={"movable": True, "capture": pick.capture})
+    return [Pass(pick.place.group, plan, like, pin=pick.place.device)]
 
 
-def _likeness(pick: Pick) -> dict[str, str]:
+def _is_for(pick: Pick, fit: Fit) -> bool:
+    return pick.platform in (None, fit.platform)
+
+
+def _narrowed(suite: Suite, fit: Fit, pick: Pick) -> Fit:
     if not (place := pick.place):
-        return {}
+        return fit
+    if all(each.driver == suite.reference_driver for each in (place, *pick.peers)):
+        fit = fit.on_driver(place.driver)  # The reference need not be among the suite's own devices.
+    if pick.peers:
+        return fit.model_copy(update={"alike": tuple(map(_likeness, pick.peers))})
+    return fit.like(_likeness(place))
+
+
+def _likeness(place: Place) -> dict[str, str]:
     return {"platform": place.platform, "driver": place.driver, "gpu_model": gpu_model(place.gpu)}
 
 

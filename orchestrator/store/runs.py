@@ -101,6 +101,7 @@ def report(db: Transaction, run: Run) -> RunReport:
         sections=run.sections,
         answer=run.answer,
         command=run.submission.command,
+        invocation=run.submission.invocation,
     )
 
 

@@ -84,7 +84,7 @@ def _failure(
     note: str = "",
 ) -> Judgement:
     first = next((attempt for attempt in bad if attempt.outcome.is_failure), bad[0])
-    spoiler = next((attempt.spoiler for attempt in bad if attempt.spoiler), None)
+    spoiler, spoilers = next(((each.spoiler, each.spoilers) for each in bad if each.spoiler), (None, ()))
     has_passed = any(attempt.outcome is Outcome.PASSED for attempt in real)
     verdict = Verdict.FLAKY if has_passed and not spoiler else Verdict.NEW
     if spoiler:
@@ -104,6 +104,7 @@ def _failure(
         note=note,
         cause=first.cause,
         signature=_digest(first.outcome, shared_signature(first.message, test)),
+        spoilers=spoilers,
         spoiler=spoiler,
         failure_rate=len(bad) / len(real),
         duration_s=first.duration_s,

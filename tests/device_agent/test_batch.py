@@ -12,7 +12,7 @@ def story(attempts, test):
 
 
 def spoilers(attempts):
-    return {attempt.test: attempt.spoiler for attempt in attempts if attempt.spoiler}
+    return {attempt.test: " ".join(attempt.spoilers) for attempt in attempts if attempt.spoiler}
 
 
 def bystanders(prefix, count):
@@ -46,7 +46,7 @@ def test_the_spoiler_is_named(run_gtest):
 
 def test_spoilers_that_are_needed_together_are_all_named(run_gtest):
     script = f"A.x=pass;A.first=leak;{bystanders('a', 3)};A.second=leak;A.y=pass;A.victim=one_leak_at_most"
-    assert spoilers(run_gtest(script, reruns=1)) == {"A.victim": "A.first, A.second"}
+    assert spoilers(run_gtest(script, reruns=1)) == {"A.victim": "A.first A.second"}
 
 
 def test_one_leak_is_narrowed_down_once_for_all_its_victims(run_gtest, swiftshader):

@@ -50,8 +50,10 @@ def test_the_example_goes_green_repeats_for_free_and_goes_red_with_a_budget_of_t
     assert BUDGET_TEST in (desk.out / "summary.md").read_text()
 
     rerun = next(line for line in red.stdout.splitlines() if "--test" in line)
-    again = desk.testrack(*shlex.split(rerun[rerun.index("testrack run") :])[1:], "--out", desk.out)
+    pasted = desk.start(*shlex.split(rerun[rerun.index("testrack run") :])[1:])
+    again = desk.finish(pasted, desk.out.with_name("results-rerun"))
     assert again.expect(1).outcomes == {BUDGET_TEST: "failed"}
+    assert f"run {red.report['id']} " in (desk.out / "summary.md").read_text()
 
 
 def test_each_driver_gets_the_shaders_that_it_can_run_and_their_logits_agree(desk):

@@ -43,7 +43,8 @@ def test_options_change_a_run_and_its_rerun_and_the_history_needs_no_server(desk
     assert Path(attempts[0]["folder"], "t.sh").exists()
     rerun = shlex.split(re.search("rerun: (.*)", done.stdout)[1])
     assert rerun[-7:] == ["--suite", "slow", "--test", "slow", "--", "--fast", "it's"]
-    assert {*options} < {*rerun}
+    assert {*options, "lavapipe", f"{desk.out}-rerun"} - {*rerun} == {"LLVM*"}
+    assert f"The commands apply in {desk.project}" in done.stdout
 
     assert "slow timed out on lavapipe-1" in desk.testrack("runs", "show", "1").expect(1).stdout
     desk.env["BROWSER"] = str(desk.write("browser", '#!/bin/sh\necho "opened $1"\n', executable=True))

@@ -57,6 +57,7 @@ def test_reruns_explain_a_failure_and_never_erase_it(desk, scripted):
     assert len(rare["attempts"]) == 20
     assert (results["Same.a"]["outcome"], results["Varies.a"]["outcome"]) == ("passed", "failed")
 
+    assert victim["spoilers"] == ["Order.leaks"]
     rerun = "--suite spoiled --test Order.victim --test Order.leaks"
     assert rerun in run.stdout
     assert desk.run(*rerun.split(), virtual="swiftshader=2").expect(1).outcomes["Order.victim"] == "failed"

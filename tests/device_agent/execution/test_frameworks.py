@@ -189,9 +189,9 @@ def test_another_frameworks_program_is_one_error(make_target, framework, misbeha
 
 
 @XML
-def test_the_spoiler_is_named_by_one_pattern(run):
+def test_a_spoiler_keeps_the_comma_in_its_name(run):
     attempts, _ = run("a=pass;leaks, a lot=leak;b=pass;victim=no_leaks", reruns=1)
-    assert [attempt.spoiler for attempt in attempts if attempt.spoiler] == ["leaks,?a lot"]
+    assert [attempt.spoilers for attempt in attempts if attempt.spoiler] == [("leaks, a lot",)]
 
 
 @XML

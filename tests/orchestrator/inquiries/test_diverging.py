@@ -186,5 +186,6 @@ def test_a_question_that_has_no_answer_says_why(play, asked, words):
 def test_a_failure_on_one_gpu_that_passes_on_another_gives_the_command(play):
     report, found, _ = play(inquiry=None, each="gpu")
     hints = [shlex.split(commands.diverge_command(report, each)) for each in found if each.passes_on]
-    options = "--direct --suite it --test model --device mali-1 --reference swiftshader -- -x"
-    assert hints == [["testrack", "diverge", "my job.yaml", *options.split()]]
+    options = "--direct --out testrack-results-rerun --suite it --test model"
+    sides = "--device mali:Mali-G76 --reference swiftshader -- -x"
+    assert hints == [["testrack", "diverge", "my job.yaml", *options.split(), *sides.split()]]

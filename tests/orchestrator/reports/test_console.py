@@ -72,7 +72,8 @@ def test_the_rerun_command_survives_a_shell_and_names_the_test_that_can_be_run()
     name = 'Ops/<|x|> "$HOME" it\'s'
     text = summary([result(1, "new", test="row 3", case_of=name)])
     command = next(line for line in text.splitlines() if "rerun:" in line).partition("rerun:")[2]
-    assert shlex.split(command) == ["testrack", "run", "my job.yaml", "--suite", "engine", "--test", name]
+    assert shlex.split(command)[:3] == ["testrack", "run", "my job.yaml"]
+    assert shlex.split(command)[-4:] == ["--suite", "engine", "--test", name]
 
 
 def test_a_tests_text_is_neither_markup_nor_a_command_to_the_terminal_or_the_ci():
