@@ -11,6 +11,7 @@ from jobs.errors import InputError
 from jobs.spec.job import CommandSuite, DeviceSuite, Job, Suite
 from jobs.spec.section import quoted
 from jobs.spec.values import Duration, Identifier
+from orchestrator.messages.submission import Pick
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,9 +22,11 @@ class Experiment:
     timeout: str | None = None
     args: Sequence[str] = ()
 
-    def applied(self, job: Job) -> Job:
-        suites = {name: self._changed(suite) for name, suite in job.suites.items()}
-        return job.model_copy(update={"suites": suites})
+    def applied(self, job: Job, picks: Sequence[Pick] = ()) -> Job:
+        """Only to the suites that are to run, since one's arguments may be wrong for another."""
+        picked = {pick.suite for pick in picks} or job.suites.keys()
+        changed = {name: self._changed(name, suite) for name, suite in job.suites.items() if name in picked}
+        return job.model_copy(update={"suites": job.suites | changed})
 
     def flags(self) -> list[str]:
         given = [
@@ -34,7 +37,7 @@ class Experiment:
         words = [word for flag, value in given if value for word in (flag, str(value))]
         return [*words, "--", *self.args] if self.args else words
 
-    def _changed(self, suite: Suite) -> Suite:
+    def _changed(self, name: str, suite: Suite) -> Suite:
         change: dict[str, Any] = {}
         if self.env:
             change["env"] = suite.env | dict(map(_variable, self.env))
@@ -46,7 +49,13 @@ class Experiment:
             change["repeat"] = self.repeat
         if self.repeat == 1 and isinstance(suite, DeviceSuite):
             change["identical"] = False
-        return suite.model_copy(update=change) if change else suite
+        if not change:
+            return suite
+        try:
+            return suite.model_validate_json(suite.model_copy(update=change).model_dump_json())
+        except ValidationError as error:
+            remedy = "Change the options, or choose other suites with --suite."
+            raise InputError(f'suite "{name}": {_complaint(error)}\n{remedy}') from None
 
 
 def with_reference(job: Job, reference: str | None) -> Job:
@@ -83,4 +92,8 @@ def _checked(kind: Any, option: str, text: str) -> Any:
     try:
         return TypeAdapter(kind).validate_python(text)
     except ValidationError as error:
-        raise InputError(f"{option}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+        raise InputError(f"{option}: {_complaint(error)}") from None
+
+
+def _complaint(error: ValidationError) -> str:
+    return error.errors()[0]["msg"].removeprefix("Value error, ")

@@ -143,7 +143,8 @@ def diverge(
     reference, device = pattern("--reference", reference), pattern("--device", device)
     experiment = Experiment(env=env or (), timeout=timeout, args=after_dashes(args))
     loaded = job_at(job, suite or ())
-    loaded = replace(loaded, job=with_reference(experiment.applied(loaded.job), reference))
+    changed = experiment.applied(loaded.job, picks_of(loaded, suite or [], test))
+    loaded = replace(loaded, job=with_reference(changed, reference))
     farm = Farm(server, virtual, no_sandbox, config, direct, device=device, reference=reference)
     inquiry = Divergence(
         reference=reference,

@@ -81,16 +81,16 @@ def run(
     if dry_run:
         loaded = job_at(job, suite or ())
         picks = picks_of(loaded, suite or [], test or [])
-        loaded = replace(loaded, job=experiment.applied(loaded.job))
+        loaded = replace(loaded, job=experiment.applied(loaded.job, picks))
         raise Exit(explain(loaded, picks, farm.devices(fall_back=True), farm.device))
 
     def prepare() -> tuple[Submission, list[Path]]:
         """With the files and folders that it comes from."""
         loaded = job_at(job, suite or ())
         picks = picks_of(loaded, suite or [], test or [])
-        changed = experiment.applied(loaded.job)
+        changed = experiment.applied(loaded.job, picks)
         if inquiry := None if base is None else against_base(loaded, base):
-            base_job = inquiry.job and experiment.applied(inquiry.job)
+            base_job = inquiry.job and experiment.applied(inquiry.job, picks)
             inquiry = inquiry.model_copy(update={"affected": affected, "job": base_job})
         if not (list_only or watch):
             clear_folder(out)

@@ -57,7 +57,7 @@ def shell(
     farm = Farm(None, virtual, no_sandbox, config, direct, device=pattern("--device", device))
     source, inputs = source_of(loaded, picks)
     submission = Submission(
-        job=_once(Experiment(env=env or ()).applied(loaded.job), picks[0].suite),
+        job=_once(Experiment(env=env or ()).applied(loaded.job, picks), picks[0].suite),
         source=source,
         inputs=inputs,
         source_name=loaded.folder_name,

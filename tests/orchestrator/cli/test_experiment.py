@@ -3,6 +3,7 @@ import pytest
 from jobs.errors import InputError
 from jobs.spec.job import Job
 from orchestrator.cli.experiment import Experiment, after_dashes, with_reference
+from orchestrator.messages.submission import Pick
 
 JOB = Job.model_validate({"name": "job", "suites": {"it": {"command": ["true"]}}})
 
@@ -19,6 +20,15 @@ JOB = Job.model_validate({"name": "job", "suites": {"it": {"command": ["true"]}}
 def test_a_bad_value_is_refused_by_its_options_name(given, words):
     with pytest.raises(InputError, match=words):
         Experiment(**given).applied(JOB)
+
+
+def test_arguments_for_one_suite_need_not_suit_the_others():
+    suites = {"it": {"command": ["echo", "{n}"], "matrix": {"n": ["1"]}}, "all": {"ctest": "build"}}
+    job, experiment = Job.model_validate({"name": "job", "suites": suites}), Experiment(args=["--fast"])
+    changed = experiment.applied(job, [Pick(suite="it")]).suites
+    assert (changed["it"].points["n=1"].args, changed["all"].args) == (("--fast",), ())
+    with pytest.raises(InputError, match='suite "all": "--fast" will not do for ctest'):
+        experiment.applied(job)
 
 
 def test_a_stray_word_is_no_argument_for_the_programs(monkeypatch):
