@@ -30,6 +30,7 @@ NAMES = (
     "divergence",
     "affected",
     "speed_alarms",
+    "nightly_steps",
     "chaos",
 )
 

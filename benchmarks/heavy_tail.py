@@ -21,14 +21,19 @@ def measure(scratch: Path) -> Iterator[Figure]:
     desk, sleeps_s, ideal_s = Desk(scratch), _sleeps_s(), TOTAL_S / DEVICES
     write_job(desk, sleeps_s)
     static_s = _static_shards_s(desk, scratch)
-    first_s, second_s = (
-        passed(desk.run(virtual=f"swiftshader={DEVICES}"), CASES)["timings"]["test_s"] for _ in range(2)
-    )
+    testing_s = []
+
+    def run() -> None:
+        testing_s.append(passed(desk.run(virtual=f"swiftshader={DEVICES}"), CASES)["timings"]["test_s"])
+
+    _, whole_s = seconds(run), seconds(run)
+    first_s, second_s = testing_s
     yield Figure("total time over devices", ideal_s, "s")
     yield Figure("gtest's static shards", static_s, "s")
     yield Figure("test_s without history", first_s, "s")
     yield Figure("test_s with history", second_s, "s")
     yield Figure("with history, over total time over devices", second_s / ideal_s, "times", at_most=1.10)
+    yield Figure("the whole command with history, over that", whole_s / ideal_s, "times", at_most=1.25)
     yield Figure("without history, behind static shards", first_s - static_s, "s", at_most=max(sleeps_s))
 
 

@@ -22,7 +22,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     ours_s = median(map(_ours_s, desks))
     yield Figure("ctest -j8, on the host", ctest_s, "s")
     yield Figure("testrack run, first in its home", ours_s, "s")
-    yield Figure("faster than ctest", ctest_s / ours_s, "times", at_least=7)
+    yield Figure("faster than ctest", ctest_s / ours_s, "times", at_least=12)
 
 
 def _ours_s(desk: Desk) -> float:

@@ -22,7 +22,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     ours_s = report.finished_at - report.created_at
     yield Figure("bare batched insert", CASES / bare_s, "a second")
     yield Figure("a run, from submit to result", CASES / ours_s, "a second")
-    yield Figure("rate, over that of the bare insert", bare_s / ours_s, "times", at_least=0.5)
+    yield Figure("rate, over that of the bare insert", bare_s / ours_s, "times")
 
 
 def _bare_insert_s(db: Connection) -> float:

@@ -25,5 +25,5 @@ def measure(scratch: Path) -> Iterator[Figure]:
     yield Figure("import celery, fastapi, sqlalchemy, adbutils", imports_s, "s")
     yield Figure("testrack run, first in its home", first_s, "s")
     yield Figure("testrack run, later", later_s, "s")
-    yield Figure("first, over the imports", first_s / imports_s, "times", at_most=4)
-    yield Figure("later, over the imports", later_s / imports_s, "times", at_most=4)
+    yield Figure("first, over the imports", first_s / imports_s, "times", at_most=2)
+    yield Figure("later, over the imports", later_s / imports_s, "times", at_most=2)

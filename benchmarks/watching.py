@@ -41,7 +41,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
             time.sleep(_REST_S)
             times.append(seconds(lambda: (save(), result())))
     finally:
-        watcher.send_signal(signal.SIGINT)
+        watcher.send_signal(signal.SIGTERM)
         assert desk.finish(watcher).report["bytes_pushed"] > 0
     yield Figure("a cold run", cold_s, "s")
     yield Figure("from a save to its result", median(times), "s")

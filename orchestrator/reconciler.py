@@ -105,8 +105,8 @@ class Reconciler:
     def _advance(self, run_id: int, devices: Sequence[Candidate]) -> None:
         def step(db: Transaction) -> Run:
             run = db.get_one(Run, run_id)
-            if not run.status.is_final and (inquiry := advance(db, run, devices)):
-                advance_inquiry(db, run, inquiry)
+            if not run.status.is_final and advance(db, run, devices):
+                advance_inquiry(db, run)
             return run
 
         try:

@@ -64,7 +64,7 @@ class Expectation(Section):
 
 
 class Speed(Section):
-    """How a run with a base compares its suites' metrics with the base's."""
+    """How a run compares its numbers with those of its base, or of earlier nights."""
 
     pairs: int | None = Field(
         default=None, ge=0, le=100, description="Turns that each side takes, at least 6; 0 compares nothing."

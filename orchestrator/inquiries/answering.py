@@ -7,6 +7,7 @@ from orchestrator.inquiries.bisecting import bisect
 from orchestrator.inquiries.children import Children, UnansweredError
 from orchestrator.inquiries.comparing import compare
 from orchestrator.inquiries.diverging import diverge
+from orchestrator.inquiries.nightly.comparing import advance_night
 from orchestrator.inquiries.proving import prove
 from orchestrator.messages.answers import Answer
 from orchestrator.messages.inquiries import AgainstBase, Bisection, Divergence, Inquiry, Proof
@@ -15,20 +16,26 @@ from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import Run
 
 
-def advance_inquiry(db: Transaction, run: Run, inquiry: Inquiry) -> None:
+def advance_inquiry(db: Transaction, run: Run) -> None:
     """The run's own work is done. It waits for a child run, or ends with its answer."""
     child = db.scalar(select(Run).filter_by(parent_id=run.id, finished_at=None))
     if child is None:
-        children = Children(db, run)
         try:
-            run.answer = _answer(children, inquiry)
+            _conclude(db, run)
+            return
         except UnansweredError as question:
             child = question.child
-        else:
-            run.sections += wording.sections(run.answer, children.borrowed, has_errors=bool(run.errors))
-            closing.finish(db, run)
-            return
     run.waiting = "; ".join(filter(None, [child.stage, child.waiting]))
+
+
+def _conclude(db: Transaction, run: Run) -> None:
+    if not run.submission.inquiry:
+        advance_night(db, run)
+        return
+    children = Children(db, run)
+    run.answer = _answer(children, run.submission.inquiry)
+    run.sections += wording.sections(run.answer, children.borrowed, has_errors=bool(run.errors))
+    closing.finish(db, run)
 
 
 def _answer(children: Children, inquiry: Inquiry) -> Answer:

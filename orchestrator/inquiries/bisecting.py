@@ -1,11 +1,13 @@
-"""The first commit at which a test fails."""
+"""The first commit at which a test fails, or is slower."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from jobs.errors import TestrackError
 from jobs.sources import GitSource, Snapshot
 from orchestrator.inquiries import search, trials
-from orchestrator.inquiries.children import Children
+from orchestrator.inquiries.children import Children, Reply
+from orchestrator.inquiries.slowdowns import Slowdown
 from orchestrator.messages.answers import BisectionAnswer, BisectionEnding, Conduct, Step, Trial
 from orchestrator.messages.inquiries import Bisection
 from orchestrator.messages.results import Result
@@ -21,14 +23,23 @@ class _DeadEndError(TestrackError):
         self.ending = ending
 
 
+class _Fault(NamedTuple):
+    """What one test does wrong on one device, and how to tell it at another commit."""
+
+    result: Result
+    at_bad: Trial
+    executions: int
+    trial: Callable[[Reply], Trial]
+
+
 def bisect(children: Children, inquiry: Bisection) -> BisectionAnswer:
     run = children.parent
-    if not (run.snapshot and (failing := _failure_at_bad(children, run.snapshot))):
+    try:
+        fault = _slowdown(children, inquiry, inquiry.metric) if inquiry.metric else _failure(children)
+    except _DeadEndError as dead_end:
         is_farm = any(problem.blame is Blame.FARM for problem in run.problems)
-        ending = BisectionEnding.FARM_TROUBLE if is_farm else BisectionEnding.DOES_NOT_FAIL_AT_BAD
-        return BisectionAnswer(ending=ending)
-    result, trial = failing
-    history = _History(children, result, run.snapshot, trial)
+        return BisectionAnswer(ending=BisectionEnding.FARM_TROUBLE if is_farm else dead_end.ending)
+    history = _History(children, fault)
     try:
         candidates = history.search(inquiry.good, run.history)
         ending = BisectionEnding.RANGE if len(candidates) > 1 else BisectionEnding.FOUND
@@ -36,11 +47,36 @@ def bisect(children: Children, inquiry: Bisection) -> BisectionAnswer:
         candidates, ending = (), dead_end.ending
     return BisectionAnswer(
         ending=ending,
-        about=trials.subject(result),
+        about=trials.subject(fault.result),
         first_bad=candidates[0] if ending is BisectionEnding.FOUND else None,
         candidates=tuple(candidates),
         steps=tuple(history.steps.values()),
     )
+
+
+def _failure(children: Children) -> _Fault:
+    bad = children.parent.snapshot
+    if not (bad and (failing := _failure_at_bad(children, bad))):
+        raise _DeadEndError(BisectionEnding.DOES_NOT_FAIL_AT_BAD)
+    result, trial = failing
+    return _Fault(result, trial, trials.enough_executions(trial), lambda reply: reply.trial(result))
+
+
+def _slowdown(children: Children, inquiry: Bisection, metric: str) -> _Fault:
+    bad, own = children.parent.snapshot, children.own
+    measured = [each for each in own.results.values() if each.test == inquiry.case] or own.picked()
+    good = children.ask("checking out the good commit", _at(children, inquiry.good), ()).run.snapshot
+    if not (bad and good and measured):
+        raise _DeadEndError(BisectionEnding.IS_NO_WORSE)
+    if not (slowdown := Slowdown(children, measured[0], metric, good, bad)).is_there:
+        raise _DeadEndError(BisectionEnding.IS_NO_WORSE)
+    return _Fault(measured[0], slowdown.at_bad(), 1, slowdown.trial)
+
+
+def _at(children: Children, ref: str) -> GitSource:
+    source = children.parent.submission.source
+    assert isinstance(source, GitSource)
+    return GitSource(url=source.url, ref=ref, directory=source.directory)
 
 
 def _failure_at_bad(children: Children, bad: Snapshot) -> tuple[Result, Trial] | None:
@@ -64,14 +100,13 @@ def _failure_at_bad(children: Children, bad: Snapshot) -> tuple[Result, Trial] |
 class _History:
     """One test on one device, at any commit. `steps` holds the commits that were tried, by their refs."""
 
-    def __init__(self, children: Children, result: Result, bad: Snapshot, failing: Trial) -> None:
-        source = children.parent.submission.source
-        assert isinstance(source, GitSource) and bad.commit
-        self._children, self._result, self._failing = children, result, failing
-        self._source = GitSource(url=source.url, ref=bad.commit, directory=source.directory)
+    def __init__(self, children: Children, fault: _Fault) -> None:
+        bad = children.parent.snapshot
+        assert bad and bad.commit
+        self._children, self._fault = children, fault
         self._parents = {bad.commit: bad.parents}
         self._fine: tuple[Conduct, ...] = (Conduct.PASSES,)
-        self.steps = {bad.commit: Step(commit=bad.commit, subject=bad.subject, trial=failing)}
+        self.steps = {bad.commit: Step(commit=bad.commit, subject=bad.subject, trial=fault.at_bad)}
 
     def search(self, good: str, commits: Sequence[str]) -> Sequence[str]:
         if self._try(good).conduct in _NOT_THERE:
@@ -91,7 +126,7 @@ class _History:
         if first and self._is_bad(first):
             return ()
         for tip in filter(self._is_bad, filter(None, merged)):
-            source = self._source.model_copy(update={"ref": tip, "history_since": first})
+            source = _at(self._children, tip).model_copy(update={"history_since": first})
             branch = self._children.ask(f"listing the branch that ends in {tip[:12]}", source, ()).run.history
             if branch and (inside := self._narrow(branch)):
                 return inside
@@ -114,7 +149,9 @@ class _History:
         return False if trial.conduct in self._fine else None
 
     def _is_the_same(self, ref: str) -> bool | None:
-        return self._is_bad(ref) and not set(self._try(ref).signatures).isdisjoint(self._failing.signatures)
+        return self._is_bad(ref) and not set(self._try(ref).signatures).isdisjoint(
+            self._fault.at_bad.signatures
+        )
 
     def _try(self, ref: str) -> Trial:
         for asked, step in self.steps.items():
@@ -122,12 +159,12 @@ class _History:
                 return step.trial
         reply = self._children.ask(
             f"trying commit {ref[:12]}",
-            self._source.model_copy(update={"ref": ref}),
-            picks_for([self._result]),
+            _at(self._children, ref),
+            picks_for([self._fault.result]),
             detail=ref,
-            times=trials.enough_executions(self._failing),
+            times=self._fault.executions,
         )
-        trial, tree = reply.trial(self._result), reply.run.snapshot
+        trial, tree = self._fault.trial(reply), reply.run.snapshot
         commit = (tree and tree.commit) or ref
         self._parents[commit] = tree.parents if tree else ()
         self.steps[ref] = Step(commit=commit, subject=tree.subject if tree else "", trial=trial)

@@ -13,22 +13,36 @@ from statistics import median
 from typing import Literal
 
 from jobs.outcomes import Execution
-from jobs.spec.job import LEAST_PAIRS
+from jobs.spec.job import LEAST_PAIRS, Suite
 from orchestrator.messages.answers import SpeedChange, Subject
+from orchestrator.messages.results import Judgement
 
 CONFIDENCE = 0.95
-_LEAST_CHANGE = 1.03
+LEAST_CHANGE = 1.03
 """Two copies of one program, in two folders, can differ by less for as long as one cares to measure."""
+
+DURATION, PEAK_MEMORY = OF_ANY_TEST = ("duration_s", "peak_memory_bytes")
+_SHORTEST_S = 0.001
+"""Frameworks round a shorter test's time to zero."""
 
 Pair = tuple[float | None, float | None]
 """The base's number and the change's."""
 Better = Literal["lower", "higher"] | None
 
 
+def numbers(of: Execution | Judgement) -> dict[str, float]:
+    memory = {PEAK_MEMORY: of.gpu_use.peak_memory_bytes} if of.gpu_use else {}
+    return {DURATION: max(of.duration_s, _SHORTEST_S), **memory, **of.metrics}
+
+
+def better(suite: Suite, metric: str) -> Better:
+    return suite.declared_metrics.get(metric, "lower" if metric in OF_ANY_TEST else None)
+
+
 def best(turn: Sequence[Execution], metric: str, better: Better) -> float | None:
     """Other work on a device only ever makes a measurement worse, so the best is the least disturbed."""
-    numbers = [each.metrics[metric] for each in turn if metric in each.metrics and not each.hot]
-    return (max if better == "higher" else min)(numbers, default=None)
+    found = [given[metric] for each in turn if not each.hot and metric in (given := numbers(each))]
+    return (max if better == "higher" else min)(found, default=None)
 
 
 def estimate(about: Subject, metric: str, pairs: Sequence[Pair], better: Better) -> SpeedChange:
@@ -39,7 +53,7 @@ def estimate(about: Subject, metric: str, pairs: Sequence[Pair], better: Better)
     means = sorted(math.exp((one + other) / 2) for one, other in combinations_with_replacement(logs, 2))
     beyond = _means_beyond_interval(len(logs))
     ratio, low, high = median(means), means[beyond], means[-1 - beyond]
-    rose, fell = low > 1 and ratio >= _LEAST_CHANGE, high < 1 and ratio <= 1 / _LEAST_CHANGE
+    rose, fell = low > 1 and ratio >= LEAST_CHANGE, high < 1 and ratio <= 1 / LEAST_CHANGE
     if not (rose or fell):
         finding = "same"
     elif better is None:
@@ -48,6 +62,11 @@ def estimate(about: Subject, metric: str, pairs: Sequence[Pair], better: Better)
         improved = fell if better == "lower" else rose
         finding = "better" if improved else "worse"
     return counted.model_copy(update={"ratio": ratio, "interval": (low, high), "finding": finding})
+
+
+def loss(change: SpeedChange | None) -> float:
+    """By what factor it is worse; 1 if it is not."""
+    return max(change.ratio, 1 / change.ratio) if change and change.ratio and change.finding == "worse" else 1
 
 
 def exceeds(change: SpeedChange, factor: float) -> bool:

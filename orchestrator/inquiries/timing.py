@@ -1,10 +1,12 @@
-"""Running the base and the change by turns, to compare their metrics."""
+"""Running two commits by turns, to compare their numbers."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sqlalchemy import select
 
 from jobs.outcomes import Outcome
+from jobs.sources import Snapshot
 from jobs.spec.job import LEAST_PAIRS
 from orchestrator.inquiries import speed, trials
 from orchestrator.inquiries.base import Base
@@ -15,7 +17,6 @@ from orchestrator.messages.submission import picks_for
 from orchestrator.store import results
 from orchestrator.store.schema.runs import Result as ResultRow
 
-_STAGE = "timing the base and the change by turns"
 _USUAL_PAIRS = 12
 _SIDE_BUDGET_S = 150
 """Slow tests get fewer pairs, unless the job says how many."""
@@ -23,34 +24,48 @@ _TURN_BUDGET_S = 1
 _MOST_IN_A_TURN = 5
 
 
-def speed_changes(children: Children, base: Base) -> tuple[SpeedChange, ...]:
-    job, change = children.parent.submission.job, children.parent.snapshot
-    measured = _measured(children) if job.speed.pairs != 0 else []
-    on_base = base.try_again(_STAGE, measured, 1, "warm-up of the base")
-    measured = [each for each in measured if on_base[each.id].conduct is Conduct.PASSES]
-    if not (measured and change):
-        return ()
+class Turns(NamedTuple):
+    measured: Sequence[Result] = ()
+    """Those whose tests pass on the base too."""
+    replies: Sequence[tuple[Reply | None, Reply]] = ()
+
+    def pairs(self, of: Result, metric: str, better: speed.Better) -> list[speed.Pair]:
+        return [_pair(both, of, metric, better) for both in self.replies]
+
+
+def by_turns(children: Children, stage: str, base: Base, change: Snapshot, of: Sequence[Result]) -> Turns:
+    on_base = base.try_again(stage, of, 1, "warm-up of the base")
+    if not (measured := [each for each in of if on_base[each.id].conduct is Conduct.PASSES]):
+        return Turns()
     picks = picks_for(measured)
-    children.ask(_STAGE, change, picks, detail="warm-up of the change", times=1)
+    children.ask(stage, change, picks, detail="warm-up of the change", times=1)
     affordable_pairs = trials.affordable(measured, _SIDE_BUDGET_S, least=LEAST_PAIRS, most=_USUAL_PAIRS)
-    count = job.speed.pairs or affordable_pairs
+    count = children.parent.submission.job.speed.pairs or affordable_pairs
     times = trials.affordable(measured, _TURN_BUDGET_S, least=1, most=_MOST_IN_A_TURN)
-    turns: dict[str, list[Reply | None]] = {"base": [], "change": []}
+    old, new = [], []
     for number in range(1, count + 1):
         # In the order ABBA, a steady drift and the cost of going first both cancel out.
         for side in ("base", "change") if number % 2 else ("change", "base"):
-            detail = f"{side} {number}"
             if side == "base":
-                turns[side].append(base.ask(_STAGE, picks, times, detail))
+                old.append(base.ask(stage, picks, times, f"base {number}"))
             else:
-                turns[side].append(children.ask(_STAGE, change, picks, detail=detail, times=times))
+                new.append(children.ask(stage, change, picks, detail=f"change {number}", times=times))
+    return Turns(measured, list(zip(old, new, strict=True)))
+
+
+def speed_changes(children: Children, base: Base) -> tuple[SpeedChange, ...]:
+    """Of every metric of the run."""
+    job, change = children.parent.submission.job, children.parent.snapshot
+    if job.speed.pairs == 0 or not change:
+        return ()
+    turns = by_turns(children, "timing the base and the change by turns", base, change, _measured(children))
     changes = []
-    for result in measured:
-        declared = job.suites[result.suite].declared_metrics
+    for result in turns.measured:
         for metric in _metrics(result):
-            better = declared.get(metric)
-            pairs = [_pair(both, result, metric, better) for both in zip(*turns.values(), strict=True)]
-            changes.append(speed.estimate(trials.subject(result), metric, pairs, better))
+            better = speed.better(job.suites[result.suite], metric)
+            changes.append(
+                speed.estimate(trials.subject(result), metric, turns.pairs(result, metric, better), better)
+            )
     return tuple(changes)
 
 

@@ -43,6 +43,7 @@ _DEAD_ENDS = {
     BisectionEnding.DOES_NOT_PASS_AT_GOOD: (
         "No answer: the good commit must be an older one of the bad commit's line, at which the test passes."
     ),
+    BisectionEnding.IS_NO_WORSE: "No answer: by turns, the bad commit is not clearly the worse one.",
     BisectionEnding.FARM_TROUBLE: "No answer: the farm could not run the test.",
 }
 _MOST_NAMES = 12
@@ -76,6 +77,8 @@ def gist(message: str) -> str:
 
 def conduct(trial: Trial) -> str:
     """What follows "it"."""
+    if trial.ratio:
+        return f"gives {trial.ratio:.3f} times the good commit's number"
     if trial.failures:
         return f"fails {trial.failures} of {plural(trial.executions, 'time')}"
     if trial.executions:
@@ -123,16 +126,18 @@ def _worse_first(change: SpeedChange) -> tuple[bool, bool]:
 
 
 def _speed(change: SpeedChange) -> str:
+    return f"{_named(change)}: {change.metric}: {finding(change)}"
+
+
+def finding(change: SpeedChange) -> str:
     pairs = plural(change.pairs, "pair")
     if change.left_out:
         pairs += f"; {change.left_out} left out, as hot or without a number"
-    if change.interval:
-        low, high = change.interval
-        word = "no clear change" if change.finding == "same" else change.finding
-        found = f"{word}, {change.ratio:.3f} ({CONFIDENCE:.0%} interval {low:.3f} to {high:.3f}, {pairs})"
-    else:
-        found = f"unknown, since it takes {LEAST_PAIRS} pairs ({pairs})"
-    return f"{_named(change)}: {change.metric}: {found}"
+    if not change.interval:
+        return f"unknown, since it takes {LEAST_PAIRS} pairs ({pairs})"
+    low, high = change.interval
+    word = "no clear change" if change.finding == "same" else change.finding
+    return f"{word}, {change.ratio:.3f} ({CONFIDENCE:.0%} interval {low:.3f} to {high:.3f}, {pairs})"
 
 
 def _proof(answer: ProofAnswer) -> Iterator[str]:

@@ -34,6 +34,8 @@ class Trial(Record):
     failures: int = 0
     signatures: tuple[str, ...] = ()
     message: str = ""
+    ratio: float | None = None
+    """In the bisection of a slowdown: the number, over the good commit's."""
 
 
 class Subject(Record):
@@ -109,6 +111,7 @@ class BisectionEnding(StrEnum):
     RANGE = "range"
     DOES_NOT_FAIL_AT_BAD = "does_not_fail_at_bad"
     DOES_NOT_PASS_AT_GOOD = "does_not_pass_at_good"
+    IS_NO_WORSE = "is_no_worse"
     FARM_TROUBLE = "farm_trouble"
 
 

@@ -38,6 +38,10 @@ class Bisection(Record):
 
     kind: Literal["bisection"] = "bisection"
     good: str
+    metric: str | None = None
+    """Look for the commit that made this number of a passing test worse instead."""
+    case: str | None = None
+    """The one that has the number, among the cases of the picked command."""
 
 
 class Divergence(Record):

@@ -91,6 +91,8 @@ class Submission(RequestBody):
     pr: PullNumber | None = None
     schedule: Label | None = None
     """The farm's schedule that started it."""
+    expected_devices: tuple[Label, ...] = ()
+    """A scheduled run reports those that run nothing."""
     command: tuple[str, ...] = ()
     """The command line that runs this job, to which `--suite` and `--test` can be added before any `--`."""
     invocation: Invocation = Invocation()

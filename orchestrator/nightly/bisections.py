@@ -1,43 +1,38 @@
-"""Bisections of a scheduled run's new failures."""
-
-from collections.abc import Iterator
+"""Bisections of a scheduled run's new failures and slowdowns."""
 
 from jobs.sources import GitSource
 from orchestrator.messages.inquiries import Bisection
-from orchestrator.messages.sections import Section
-from orchestrator.messages.submission import Submission
-from orchestrator.nightly import queries
-from orchestrator.nightly.changes import commit_of
-from orchestrator.runs.rerunning import failures_by_place
+from orchestrator.messages.nights import Regression
+from orchestrator.messages.sections import Phrase, Row, Section, Topic
+from orchestrator.messages.submission import Submission, picks_for
 from orchestrator.store.database import Transaction
-from orchestrator.store.schema.runs import Result, Run
+from orchestrator.store.results import describe
+from orchestrator.store.schema.runs import Group, Result, Run
 
 
-def proposals(db: Transaction, run: Run) -> Iterator[Submission]:
-    """One for each cause of failure among the tests that passed at another commit."""
-    source, earlier = run.submission.source, queries.earlier_runs(db, run)
+def proposal(db: Transaction, run: Run, regression: Regression) -> Submission:
+    source, row = run.submission.source, db.get_one(Result, regression.result)
     assert isinstance(source, GitSource)
-    causes = set()
-    for group in run.groups:
-        for turn in queries.turns(db, group, earlier, to_failing=True):
-            if turn.before and commit_of(turn.before) != commit_of(run) and turn.signature not in causes:
-                causes.add(turn.signature)
-                yield Submission(
-                    job=run.submission.job,
-                    source=source.model_copy(update={"ref": commit_of(run)}),
-                    inputs=run.submission.inputs,
-                    picks=failures_by_place(db, run, [db.get_one(Result, turn.result_id)]),
-                    inquiry=Bisection(good=commit_of(turn.before)),
-                    key=f"{run.key}/bisection/{turn.result_id}",
-                )
+    case = row.test if row.case_of and regression.metric else None
+    return Submission(
+        job=run.submission.job,
+        source=source.model_copy(update={"ref": run.commit}),
+        inputs=run.submission.inputs,
+        picks=picks_for([describe(db, row, db.get_one(Group, row.group_id))]),
+        inquiry=Bisection(good=regression.good, metric=regression.metric, case=case),
+        key=f"{run.key}/bisection/{row.id}",
+    )
 
 
 def answer(bisection: Run) -> Section:
     """What it has found so far."""
-    [pick] = bisection.submission.picks
-    found = [line for section in bisection.sections for line in section.lines]
-    errors = [error.message for error in bisection.errors]
-    return Section(
-        title=f"Bisection of {pick.tests[0]} (run {bisection.id})",
-        lines=(*found, *errors) if bisection.status.is_final else ("still looking for the first bad commit",),
+    [pick], inquiry = bisection.submission.picks, bisection.submission.inquiry
+    assert isinstance(inquiry, Bisection)
+    test = inquiry.case or pick.tests[0]
+    found: list[Row | str] = [row for section in bisection.sections for row in section.rows]
+    found += (error.message for error in bisection.errors)
+    looking = [Phrase(text="still looking for the first bad commit", run=bisection.id)]
+    title = f"Bisection of {f'{inquiry.metric} of ' if inquiry.metric else ''}{test} (run {bisection.id})"
+    return Section.of(
+        title, found if bisection.status.is_final else [looking], Topic.BISECTION, run=bisection.id
     )

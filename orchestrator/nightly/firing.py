@@ -94,5 +94,6 @@ def _plan(store: Store, schedule: Schedule, night: Night, key: str) -> Submissio
         key=key,
         branch=branch,
         schedule=night.schedule,
+        expected_devices=schedule.devices,
         command=command,
     )

@@ -1,15 +1,17 @@
-"""What follows the end of a scheduled run: the comparison, bisections, and the webhook."""
+"""What follows the end of a scheduled run: bisections, and the webhook."""
 
 from collections.abc import Mapping
-from itertools import islice
 
 from orchestrator.errands import http, queue
 from orchestrator.errands.summaries import summary
-from orchestrator.nightly import bisections, changes
+from orchestrator.inquiries.nightly import comparing
+from orchestrator.messages.nights import Changes
+from orchestrator.messages.sections import Topic
+from orchestrator.nightly import bisections
 from orchestrator.nightly.settings import Schedule
 from orchestrator.runs.submitting import submit
 from orchestrator.store import runs
-from orchestrator.store.database import Store
+from orchestrator.store.database import Store, Transaction
 from orchestrator.store.schema.runs import Run
 
 COMPARE = "nightly.compare"
@@ -20,28 +22,37 @@ _TEXT_LIMIT_CHARS = 15_000
 
 
 def compare(store: Store, schedules: Mapping[str, Schedule], run_id: str) -> None:
-    with store.read() as db:
+    """A run that was cut short has yet to be compared with the nights before."""
+
+    def step(db: Transaction) -> None:
         run = db.get_one(Run, int(run_id))
         if (schedule := schedules.get(run.schedule or "")) is None:
             return
-        sections = changes.since_last_run(db, run, schedule.devices)
-        proposals = list(islice(bisections.proposals(db, run), schedule.bisect))
-    with store.write() as db:
-        run = db.get_one(Run, run.id)
-        if any(section.title == sections[0].title for section in run.sections):
-            return
-        children = [submit(db, proposal, parent=run, stage="bisection") for proposal in proposals]
-        run.sections += (*sections, *map(bisections.answer, children))
-        for bisection in children:
-            queue.once(db, BISECTED, bisection.id, after=bisection)
+        if not any(section.topic is Topic.NIGHT for section in run.sections):
+            if ahead := comparing.open_night_before(db, run):
+                raise queue.PostponedError(f"run {ahead.id} has yet to end", db.now)
+            comparing.add_changes(db, run)
+            comparing.add_headline(db, run)
+        if not any(section.topic is Topic.BISECTION for section in run.sections):
+            _bisect(db, run, schedule.bisect)
         queue.again(db, SEND, run.id)
+
+    store.transact(step)
+
+
+def _bisect(db: Transaction, run: Run, most_failures: int) -> None:
+    changes = run.changes or Changes()
+    for regression in (*changes.failures[:most_failures], *changes.slowdowns):
+        bisection = submit(db, bisections.proposal(db, run, regression), parent=run, stage="bisection")
+        run.sections += (bisections.answer(bisection),)
+        queue.once(db, BISECTED, bisection.id, after=bisection)
 
 
 def take_answer(store: Store, bisection_id: str) -> None:
     with store.write() as db:
         bisection = db.get_one(Run, int(bisection_id))
         run, answer = db.get_one(Run, bisection.parent_id), bisections.answer(bisection)
-        run.sections = tuple(answer if section.title == answer.title else section for section in run.sections)
+        run.sections = tuple(answer if section.run == answer.run else section for section in run.sections)
         queue.again(db, SEND, run.id)
 
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import exists, select
 
-from orchestrator.messages.inquiries import Inquiry
-from orchestrator.messages.runs import Blame, Status
+from orchestrator.messages.runs import Blame, RunKind, Status
 from orchestrator.runs import builds, closing, leases, planning, queues
 from orchestrator.runs.problems import note_on, title
 from orchestrator.runs.unfinished import write_off
@@ -28,8 +27,8 @@ _LOCAL_PATIENCE_S = 20
 """How long a local run waits for a device that has gone."""
 
 
-def advance(db: Transaction, run: Run, devices: Sequence[Candidate]) -> Inquiry | None:
-    """Once its own work is done, the run ends, unless it has an inquiry: that is given, to be answered."""
+def advance(db: Transaction, run: Run, devices: Sequence[Candidate]) -> bool:
+    """Once its own work is done, the run ends, unless it has a question to answer. That gives True."""
     require_readable(run.submission, *(each.work for each in run.builds), *(each.plan for each in run.groups))
     run.due_at = db.now + max(_LOOK_AGAIN_S, len(run.groups) / _GROUPS_A_SECOND)
     if waits := builds.supervise(db, run):
@@ -39,17 +38,18 @@ def advance(db: Transaction, run: Run, devices: Sequence[Candidate]) -> Inquiry 
     waits += _tend_groups(db, run, devices)
     waits += _tend_unclaimed(db, run, is_stuck=bool(waits))
     if run.status.is_final:
-        return None
+        return False
     is_building = not all(build.state.is_final for build in run.builds)
     if is_building or (run.snapshot and run.unplanned) or not all(group.closed for group in run.groups):
         if closing.has_failed_fast(run):
             closing.abort(db, run, Status.FAILED, "--fail-fast stopped the run", Blame.NOTICE)
-            return None
+            return False
         run.waiting = "; ".join(list(dict.fromkeys(waits))[:_MOST_WAITS_NAMED]) or None
-        return None
-    if not run.submission.inquiry:
-        closing.finish(db, run)
-    return run.submission.inquiry
+        return False
+    if run.submission.inquiry or run.kind is RunKind.NIGHTLY:
+        return True
+    closing.finish(db, run)
+    return False
 
 
 def _tend_unclaimed(db: Transaction, run: Run, *, is_stuck: bool) -> list[str]:

@@ -37,7 +37,7 @@ class Readings:
         self._writer = _Writer()
 
     def get(self, key: Hashable, read: Callable[[], T]) -> T:
-        """`key` stands for all that `read` depends on. `read` may use blobs, but not the database."""
+        """`key` stands for all that `read` depends on. It may use blobs, and rows that no longer change."""
         return self.get_all({key: read})[0]
 
     def get_all(self, reads: Mapping[Hashable, Callable[[], T]]) -> list[T]:

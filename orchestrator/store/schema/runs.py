@@ -10,6 +10,7 @@ from jobs.spec.job import Suite
 from jobs.vulkan.coverage import Coverage
 from jobs.wire.work import BuildWork, CheckoutWork
 from orchestrator.messages.answers import Answer
+from orchestrator.messages.nights import Changes
 from orchestrator.messages.results import Judgement, LogRange
 from orchestrator.messages.runs import BuildState, Counts, Problem, RunKind, Status
 from orchestrator.messages.sections import Section
@@ -61,7 +62,7 @@ class Run(Table):
         Json(tuple[Section, ...]), default=(), deferred=True
     )
     """What child runs found out, and what changed since the night before."""
-    changes: Mapped[str | None] = mapped_column(deferred=True)
+    changes: Mapped[Changes | None] = mapped_column(Json(Changes), deferred=True)
     answer: Mapped[Answer | None] = mapped_column(Json(Answer), deferred=True)
     coverage: Mapped[Coverage | None] = mapped_column(Json(Coverage), deferred=True)
     unused_shaders: Mapped[tuple[str, ...]] = mapped_column(

@@ -59,6 +59,7 @@ class SteppedServer:
             db.flush()
             where = {"device": device, "kind_id": kind.id}
             group = Group(run=run, suite="ops", name="", plan=plan, reruns_left=0, counts={}, **where)
+            group.listed = sum("/" not in test for test in outcomes)
             db.add(group)
             db.flush()
             commands = {test: test.rpartition("/")[0] or None for test in outcomes}

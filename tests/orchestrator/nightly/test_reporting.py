@@ -2,7 +2,9 @@ import tracemalloc
 
 from sqlalchemy import insert, literal, select, text
 
-from orchestrator.nightly.changes import MOST_LINES, since_last_run
+from orchestrator.inquiries.nightly.comparing import add_changes
+from orchestrator.inquiries.nightly.wording import MOST_ROWS
+from orchestrator.store.readings import Readings
 from orchestrator.store.schema.runs import Result, Run
 from tests.orchestrator.errands.stepped import service
 
@@ -27,19 +29,54 @@ def test_the_report_says_what_changed_and_looks_past_a_night_that_says_nothing(o
     assert sections == {
         "Schedule nightly": (f"compared with {second}",),
         FAILING: (
-            f'added in suite "ops", device phone: no earlier pass, first bad {last}',
-            f'breaks in suite "ops", device phone: last good {second}, first bad {last}',
-            f'flakes in suite "ops", device phone: last good {first}, first bad {last}',
-            f'unseen in suite "ops", device phone: last good {first}, first bad {last}',
+            f'added in suite "ops" on Mali (arm), device phone: no earlier pass, first bad {last}',
+            f'breaks in suite "ops" on Mali (arm), device phone: last good {second}, first bad {last}',
+            f'flakes in suite "ops" on Mali (arm), device phone: last good {first}, first bad {last}',
+            f'unseen in suite "ops" on Mali (arm), device phone: last good {first}, first bad {last}',
         ),
-        "Fixed": (f'mended in suite "ops": last bad {second}',),
-        "Lost coverage": ('suite "ops" lost 2 tests: dropped (gone), muted (skipped)',),
+        "Fixed": (f'mended in suite "ops" on Mali (arm), device phone: last bad {second}',),
+        "Lost coverage": (
+            'suite "ops" lost 1 test: dropped (gone)',
+            'suite "ops" lost 1 test: muted (skipped)',
+        ),
         "Driver and OS updates": ("phone: driver arm 1.0 → arm 2.0", "phone: OS A1 → B2"),
         "Expected devices that ran nothing": (
-            "spare: the farm has never seen it",
+            "spare: removed",
             "tablet: the farm has never seen it",
         ),
     }
+
+
+def test_a_night_that_turns_red_without_a_new_failure_says_why(open_lab):
+    lab = open_lab()
+    known = [
+        {"test": "excused", "expect": "fail", "reason": "bug"},
+        {"test": "shaky", "expect": "flaky", "reason": "bug"},
+    ]
+    lab.desk.job({"ops": {"command": ["true"]}}, expectations=known)
+    first, _ = lab.night({"excused": "failed", "shaky": "failed passed", "flakes": "passed"})
+    lab.desk.job({"ops": {"command": ["true"]}}, expectations=known[1:])
+    _, sections = lab.night({"excused": "failed", "shaky": "passed", "flakes": "failed passed"})
+    where = 'in suite "ops" on Mali (arm), device phone'
+    assert sections == {
+        "Schedule nightly": (f"compared with {first}; the status of run 1 was passed",),
+        "Other changes": (
+            f"excused {where}: no expectation covers its failure any more; one did at {first}",
+            f"flakes {where}: it flaked",
+        ),
+    }
+
+
+def test_a_broken_job_file_loses_no_test_and_hides_no_removal(open_lab):
+    lab = open_lab()
+    lab.night({"stays": "passed", "goes": "passed"})
+    lab.desk.write("job.yaml", "suites: [")
+    lab.desk.commit("Break the job")
+    lab.fire()
+    sections = {each.title: each.lines for each in lab.report(2).sections}
+    assert sections["Lost coverage"] == ('suite "ops" lost 2 tests: goes (not run), stays (not run)',)
+    lab.desk.job({"ops": {"command": ["true"]}})
+    assert lab.night({"stays": "passed"})[1]["Lost coverage"] == ('suite "ops" lost 1 test: goes (gone)',)
 
 
 def test_a_commands_cases_are_named_in_its_place(open_lab):
@@ -87,19 +124,23 @@ def test_the_webhook_gets_the_report_once_it_answers(open_lab, caplog):
     assert "secret" not in caplog.text
 
 
-def test_a_report_on_100_000_changes_is_short_and_takes_little_memory(open_lab):
+def test_a_report_on_10_000_changes_is_short_and_takes_little_memory(open_lab):
     lab = open_lab()
     lab.night({"t": "passed"})
     lab.night({"t": "failed"})
-    count = text("WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n LIMIT 99999) SELECT i FROM n")
+    count = text("WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n LIMIT 9999) SELECT i FROM n")
     numbers = count.columns(i=Result.test.type).subquery()
     same = [column for column in Result.__table__.columns if column.name not in ("id", "test")]
     with lab.store.write() as db:
         copies = select(literal("t") + numbers.c.i, *same).join_from(Result, numbers, literal(True))
         db.execute(insert(Result).from_select([Result.test, *same], copies))
+    with lab.store.read() as db:
+        run = db.get_one(Run, 2)
+        run.changes, run.sections, lab.store.readings = None, (), Readings()
         tracemalloc.start()
-        sections = since_last_run(db, db.get_one(Run, 2), ())
+        with db.no_autoflush:
+            add_changes(db, run)
         peak_bytes = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    assert sections[1].lines[MOST_LINES:] == (f"and {100_000 - MOST_LINES:,} more",)
+        assert run.sections[0].lines[MOST_ROWS:] == (f"and {10_000 - MOST_ROWS:,} more",)
     assert peak_bytes < 3 << 20

@@ -1,0 +1,100 @@
+"""Taking a scheduled run's comparison with its earlier nights as far as it can go."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from jobs.harnesses.signature import signature
+from orchestrator.inquiries import speed
+from orchestrator.inquiries.children import Children
+from orchestrator.inquiries.nightly import coverage, devices, nights, suspects, wording
+from orchestrator.inquiries.nightly.steps import Step, steps
+from orchestrator.inquiries.nightly.turns import Change, turns
+from orchestrator.messages.nights import Changes, Regression
+from orchestrator.messages.runs import Blame, Status
+from orchestrator.messages.sections import Section, Topic
+from orchestrator.runs import closing
+from orchestrator.runs.problems import note
+from orchestrator.store.database import Store, Transaction
+from orchestrator.store.schema.runs import AT_ONCE, Run
+
+MOST_CAUSES = 20
+_MOST_SLOWDOWNS_BISECTED = 3
+
+
+def advance_night(db: Transaction, run: Run) -> None:
+    """The run's own work is done. It ends with its report, or waits, or raises `UnansweredError`."""
+    if ahead := open_night_before(db, run):
+        run.waiting = f"waits for the end of run {ahead.id}, to be compared with it"
+    elif run.changes is None:  # What it has found must be committed before it is read without the lock.
+        run.changes, run.waiting, run.due_at = Changes(), None, AT_ONCE
+    else:
+        add_changes(db, run)
+        _add_speed(db, run, steps(Children(db, run), run.changes.suspects))
+        closing.finish(db, run)
+        add_headline(db, run)
+
+
+def open_night_before(db: Transaction, run: Run) -> Run | None:
+    return db.scalar(nights.earlier(run).where(Run.finished_at.is_(None)).limit(1))
+
+
+def add_changes(db: Transaction, run: Run) -> None:
+    if not (run.changes and run.changes.is_compared):
+        sections, run.changes = db.reading(run, "night", partial(_read_changes, db.store, run.id))
+        run.sections += sections
+
+
+def _read_changes(store: Store, run_id: int) -> tuple[tuple[Section, ...], Changes]:
+    """This can take seconds. The results of the run, and of those before it, no longer change."""
+    with store.read() as db:
+        run, sheet = db.get_one(Run, run_id), wording.Sheet()
+        past, previous = nights.remembered(db, run), db.scalar(nights.earlier(run).limit(1))
+        causes: dict[str | None, Regression] = {}
+        for turn in turns(db, run, past) if past else ():
+            sheet.add_turn(turn, run)
+            good = turn.before.commit if turn.change is Change.BROKE and turn.before else None
+            if good and good != run.commit and len(causes) < MOST_CAUSES:
+                causes.setdefault(turn.now.signature, Regression(result=turn.now.id, good=good))
+        if previous and run.status is not Status.CANCELLED:
+            old = {signature(error.message) for error in previous.errors}
+            new = (error.message for error in run.errors if signature(error.message) not in old)
+            sheet.add(Topic.OTHER_CHANGES, (message.partition("\n")[0] for message in new))
+        sheet.add(Topic.LOST_COVERAGE, wording.lost(coverage.losses(db, run, past)))
+        working, *worked = (devices.at_work(db, night) for night in (run, *past))
+        sheet.add(Topic.UPDATES, devices.updates(working, worked))
+        sheet.add(
+            Topic.IDLE_DEVICES,
+            devices.idle(db, run.submission.expected_devices, working, *worked[:1] or [{}]),
+        )
+        found = () if run.status.is_final else suspects.suspects(db, run, past)
+        return sheet.sections(), Changes(is_compared=True, failures=tuple(causes.values()), suspects=found)
+
+
+def add_headline(db: Transaction, run: Run) -> None:
+    """The run has ended."""
+    compared, previous = next(iter(nights.remembered(db, run)), None), db.scalar(nights.earlier(run).limit(1))
+    run.sections = (wording.headline(run, compared, previous, has_changes=bool(run.sections)), *run.sections)
+
+
+def _add_speed(db: Transaction, run: Run, found: Iterable[Step]) -> None:
+    assert run.changes
+    found = sorted(found, key=lambda step: -speed.loss(step.change))
+    sheet = wording.Sheet()
+    sheet.add(Topic.SPEED, (wording.step(step, run) for step in found))
+    run.sections += sheet.sections()
+    worse = [step for step in found if speed.loss(step.change) > 1]
+    slowdowns = {
+        step.result.id: Regression(result=step.result.id, good=step.since.commit, metric=step.suspect.metric)
+        for step in reversed(worse)
+        if step.since.commit and step.since.commit != run.commit
+    }
+    run.changes = run.changes.model_copy(
+        update={
+            "suspects": (),
+            "steps": tuple(step.suspect for step in found if step.is_timed),
+            "slowdowns": tuple(reversed(slowdowns.values()))[:_MOST_SLOWDOWNS_BISECTED],
+        }
+    )
+    limit = run.submission.job.speed.fail_above
+    if limit and (beyond := [each for each in worse if each.change and speed.exceeds(each.change, limit)]):
+        note(db, run, Blame.SUITE, wording.too_slow((wording.step(step, run) for step in beyond), limit))
