@@ -35,6 +35,9 @@ def test_the_report_says_what_changed_and_looks_past_a_night_that_says_nothing(o
             f'unseen in suite "ops" on Mali (arm), device phone: last good {first}, first bad {last}',
         ),
         "Fixed": (f'mended in suite "ops" on Mali (arm), device phone: last bad {second}',),
+        "Other changes": (
+            f'away in suite "ops" on Mali (arm), device phone: it still fails there, as at {first}',
+        ),
         "Lost coverage": (
             'suite "ops" lost 1 test: dropped (gone)',
             'suite "ops" lost 1 test: muted (skipped)',

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import func, select, text
 
+from orchestrator.messages.sections import Section, Topic
 from orchestrator.store import results, runs
 from orchestrator.store.database import Store
 from orchestrator.store.schema.runs import Run
@@ -33,6 +34,29 @@ def test_a_stored_database_opens_whole(tmp_path, dump):
         page = results.page(db, run, failing=False, after=0, limit=100)
         report = runs.report(db, run).model_dump(mode="json") | page.model_dump(mode="json")
     assert_holds(report, json.loads(dump.with_suffix(".json").read_text()))
+
+
+def test_released_runs_get_their_kind_commit_and_extent_and_their_sections_topics(tmp_path):
+    lines = ["a in suite", "and 1,070 more"]
+    sections = [{"title": "Fixed", "lines": lines}, {"title": "Bisection of a (run 9)", "lines": ["soon"]}]
+    place = {"group": "", "device": "d", "platform": "p", "driver": "d", "gpu": "g"}
+    picks = json.dumps([{"suite": "waiting", "place": place}])
+    with closing(sqlite3.connect(tmp_path / "testrack.db")) as database, database:
+        database.executescript((FORMATS / "0001.sql").read_text())
+        database.execute(
+            "UPDATE runs SET snapshot = (SELECT json_set(snapshot, '$.commit', 'abc') FROM runs)"
+        )
+        database.execute("UPDATE runs SET schedule = 'n', sections = ? WHERE id = 1", [json.dumps(sections)])
+        database.execute(
+            "UPDATE runs SET submission = json_set(submission, '$.picks', json(?)) WHERE id = 2", [picks]
+        )
+    with closing(Store(tmp_path)) as store, store.read() as db:
+        night, rerun = (runs.report(db, db.get_one(Run, run_id)) for run_id in (1, 2))
+    assert (night.kind, night.commit, night.whole, night.rerun_of) == ("nightly", "abc", True, None)
+    assert (rerun.kind, rerun.whole, rerun.rerun_of) == ("pull_request", False, 1)
+    fixed, bisection = night.sections
+    assert fixed == Section.of("Fixed", lines[:1], Topic.FIXED, more=1070)
+    assert (bisection.topic, bisection.run) == (Topic.BISECTION, 9)
 
 
 def assert_holds(now, then):
