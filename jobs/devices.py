@@ -1,5 +1,6 @@
 """What a device is and how it is doing. How it is reached is the agent's business."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple, Protocol, Self
 
@@ -98,3 +99,12 @@ class Device(Record):
         """As an agent reports it."""
         facts = self.facts and self.facts.model_copy(update={"allows_pytest": allows_pytest})
         return self.model_copy(update={"facts": facts})
+
+
+def profiles_by_kind(devices: Iterable[Device]) -> dict[str, Profile | None]:
+    """Under the name of each kind's first device, whether or not that is in service."""
+    kinds: dict[str, tuple[str, Profile | None]] = {}
+    for device in devices:
+        if device.facts:
+            kinds.setdefault(device.facts.digest(), (device.name, device.facts.profile))
+    return dict(sorted(kinds.values()))

@@ -17,6 +17,7 @@ class Snapshot(Record):
     parents: tuple[str, ...] = ()
     """Of a commit that was checked out."""
     subject: str = ""
+    committed_at: float | None = None
     branch: str | None = None
     dirty: bool = False
 

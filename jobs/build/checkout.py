@@ -52,7 +52,7 @@ def checkout(
         elif clone.local or source.ref != "HEAD":
             branch = clone.history.branch(source.ref)
         history = [] if source.history_since is None else _history(clone, source.history_since, commit)
-        subject = clone.history.subject(commit)
+        subject, committed_at = clone.history.subject_and_time(commit)
         parents = tuple(clone.history("rev-parse", f"{commit}^@").split())
         submodules = reader.read(clone, commit, "")
     is_whole = reader.read_submodules(submodules, spares_unused=source.merge_base_with is not None)
@@ -64,6 +64,7 @@ def checkout(
         commit=commit,
         parents=parents,
         subject=subject,
+        committed_at=committed_at,
         branch=branch,
         dirty=not is_whole,
     )

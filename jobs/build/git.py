@@ -101,9 +101,10 @@ class Git:
         found = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         return found if found and found.isalnum() else None
 
-    def subject(self, commit: str) -> str:
-        subject = self("log", "-1", "--no-show-signature", "--format=%s", commit, "--")
-        return os.fsencode(subject).decode(errors="replace")
+    def subject_and_time(self, commit: str) -> tuple[str, float | None]:
+        line = self("log", "-1", "--no-show-signature", "--format=%ct:%s", commit, "--")
+        seconds, _, subject = os.fsencode(line).decode(errors="replace").partition(":")
+        return subject, float(seconds) if seconds else None
 
     def branch(self, ref: str) -> str | None:
         name = self.ask("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", ref) or ""

@@ -51,10 +51,12 @@ def snapshot(
     bundle, newest = store_tree(tree.root, found, named, blobs, cache / "hashes" / name_for(str(tree.root)))
     if not git or not (commit := git.commit("HEAD")):
         return Snapshot(bundle=bundle)
+    subject, committed_at = git.subject_and_time(commit)
     return Snapshot(
         bundle=bundle,
         commit=commit,
-        subject=git.subject(commit),
+        subject=subject,
+        committed_at=committed_at,
         branch=git.branch("HEAD"),
         dirty=any(name in found for name in untracked) or _is_edited(git, newest),
     )

@@ -20,41 +20,63 @@ class Row(Record):
     modules: tuple[str, ...]
     needs: Needs
     devices: dict[str, Finding]
+    builds: tuple[str, ...] = ()
+    """Those that they come from, where other builds have modules with other needs at the same paths."""
+
+    def named(self, module: str) -> str:
+        return f"{module} (from {', '.join(self.builds)})" if self.builds else module
+
+    @property
+    def is_unrunnable(self) -> bool:
+        return all(finding.support is Support.UNSUPPORTED for finding in self.devices.values())
 
 
 class Coverage(Record):
     devices: tuple[str, ...] = ()
+    gpus: dict[str, str] = {}
+    """By device that has a profile, its GPU and driver."""
     rows: tuple[Row, ...] = ()
     unrunnable: tuple[str, ...] = ()
     """The modules that no device can run. A device of unknown support may, so it keeps a module out."""
 
 
 def coverage(modules: Mapping[str, Needs], profiles: Mapping[str, Profile | None]) -> Coverage:
-    groups = defaultdict(list)
-    for name in sorted(modules):
-        groups[modules[name]].append(name)
+    return coverage_of_builds({"": modules}, profiles)
+
+
+def coverage_of_builds(
+    by_build: Mapping[str, Mapping[str, Needs]], profiles: Mapping[str, Profile | None]
+) -> Coverage:
+    versions: dict[str, dict[Needs, list[str]]] = defaultdict(dict)
+    for build, modules in by_build.items():
+        for name, needs in modules.items():
+            versions[name].setdefault(needs, []).append(build)
+    groups: dict[tuple[Needs, tuple[str, ...]], list[str]] = defaultdict(list)
+    for name in sorted(versions):
+        for needs, builds in versions[name].items():
+            groups[needs, tuple(builds) if len(versions[name]) > 1 else ()].append(name)
     rows = tuple(
         Row(
             modules=tuple(names),
             needs=needs,
             devices={device: check(needs, profile) for device, profile in profiles.items()},
+            builds=builds,
         )
-        for needs, names in groups.items()
+        for (needs, builds), names in groups.items()
     )
-    unrunnable = sorted(
-        name
-        for row in rows
-        if all(finding.support is Support.UNSUPPORTED for finding in row.devices.values())
-        for name in row.modules
+    return Coverage(
+        devices=tuple(profiles),
+        gpus={device: f"{each.gpu} ({each.driver})" for device, each in profiles.items() if each},
+        rows=rows,
+        unrunnable=tuple(sorted({name for row in rows if row.is_unrunnable for name in row.modules})),
     )
-    return Coverage(devices=tuple(profiles), rows=rows, unrunnable=tuple(unrunnable))
 
 
 def unrunnable_lines(table: Coverage) -> list[str]:
     """The modules that no device can run, by what they need."""
-    names = set(table.unrunnable)
-    findings = {name: row.devices.values() for row in table.rows for name in row.modules if name in names}
-    return by_need({name: findings.get(name, ()) for name in table.unrunnable})
+    rows = [row for row in table.rows if row.is_unrunnable]
+    findings = {row.named(name): row.devices.values() for row in rows for name in row.modules}
+    return by_need({name: findings.get(name, ()) for name in sorted(findings or table.unrunnable)})
 
 
 def by_need(modules: Mapping[str, Collection[Finding]]) -> list[str]:

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from typer import Argument, Option
 
-from jobs.devices import Device
+from jobs.devices import profiles_by_kind
 from jobs.errors import InputError, ToolError
 from jobs.vulkan.coverage import Coverage, by_need, coverage, some_of
 from jobs.vulkan.profile import Profile, load_profile
@@ -44,7 +44,7 @@ def shaders(
         raise InputError(f"there is no SPIR-V module in {', '.join(map(str, paths))}")
     profiles = _saved(profile or [])
     if virtual or direct or server or not profiles:
-        profiles |= _one_of_each_kind(
+        profiles |= profiles_by_kind(
             Farm(server, virtual, no_sandbox, config, direct).devices(fall_back=True)
         )
     if not profiles:
@@ -71,11 +71,6 @@ def modules_at(paths: Iterable[Path]) -> dict[str, Needs]:
 def _saved(files: list[Path]) -> dict[str, Profile | None]:
     are_distinct = len({file.stem for file in files}) == len(files)
     return {file.stem if are_distinct else str(file): load_profile(file) for file in files}
-
-
-def _one_of_each_kind(devices: list[Device]) -> dict[str, Profile | None]:
-    kinds = {device.facts.digest(): device for device in reversed(devices) if device.facts}
-    return dict(sorted((one.name, one.facts.profile) for one in kinds.values() if one.facts))
 
 
 def _print(found: Coverage) -> None:

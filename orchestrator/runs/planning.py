@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from jobs.devices import State
+from jobs.devices import State, profiles_by_kind
 from jobs.errors import InputError
 from jobs.spec.job import Suite
-from jobs.vulkan.coverage import coverage
+from jobs.vulkan.coverage import coverage_of_builds
 from jobs.vulkan.spirv import Needs
 from orchestrator.messages.inquiries import Bisection, Divergence, Proof
 from orchestrator.messages.runs import Blame, BuildState
@@ -15,12 +15,7 @@ from orchestrator.runs import builds, listing, payloads
 from orchestrator.runs.modules import needs_of_groups
 from orchestrator.runs.precedents import with_precedents
 from orchestrator.runs.problems import note
-from orchestrator.scheduling.eligibility import (
-    Candidate,
-    Fit,
-    fits,
-    one_of_each_kind,
-)
+from orchestrator.scheduling.eligibility import Candidate, Fit, fits
 from orchestrator.scheduling.passes import (
     NoDeviceError,
     Pass,
@@ -64,7 +59,7 @@ def plan(db: Transaction, run: Run, devices: Sequence[Candidate]) -> list[str]:
     if not run.submission.picks:
         _plan_other_builds(db, run, devices)
     if not run.unplanned and not any(pick.tests for pick in run.submission.picks):
-        _record_coverage(db, run, devices)
+        _record_coverage(db, run)
     return waits
 
 
@@ -174,9 +169,16 @@ def _open_group(db: Transaction, run: Run, suite: str, each: Pass) -> Group:
     return group
 
 
-def _record_coverage(db: Transaction, run: Run, devices: Sequence[Candidate]) -> None:
-    modules: dict[str, Needs] = {}
-    for of_group in needs_of_groups(db.store, run.groups):
-        modules |= of_group
-    if modules:
-        run.coverage = coverage(modules, {one.name: one.facts.profile for one in one_of_each_kind(devices)})
+def _record_coverage(db: Transaction, run: Run) -> None:
+    by_build: dict[str, dict[str, Needs]] = {}
+    for group, modules in zip(run.groups, needs_of_groups(db.store, run.groups), strict=True):
+        if modules:
+            by_build.setdefault(_build_of(group), {}).update(modules)
+    if by_build:
+        run.coverage = coverage_of_builds(by_build, profiles_by_kind(roster.describe(db)))
+
+
+def _build_of(group: Group) -> str:
+    recipes = group.run.submission.job.builds
+    made_it = (name for name in group.spec.build if recipes[name].platform == group.plan.fit.platform)
+    return next(made_it, "the source")

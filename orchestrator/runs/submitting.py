@@ -50,6 +50,7 @@ def submit(
         schedule=submission.schedule,
         priority=job.priority,
         snapshot=snapshot,
+        is_experiment=submission.experiment,
         unplanned=tuple(submission.suites),
         problems=(),
         created_at=db.now,

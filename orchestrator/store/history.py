@@ -1,115 +1,106 @@
-"""Tests across runs. Child runs are left out: they test other commits than they seem to."""
+"""One test across runs, on each GPU."""
 
-from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from sqlalchemy import func, select
-from sqlalchemy.orm import selectinload
+from sqlalchemy import Row, select
 
-from jobs.devices import Facts
-from jobs.outcomes import Verdict
-from orchestrator.messages.results import Judgement
+from jobs.devices import Facts, Gpu
+from jobs.outcomes import Outcome, Verdict
+from orchestrator.store import occasions
 from orchestrator.store.database import Transaction
+from orchestrator.store.occasions import IS_HISTORY, Occasion
+from orchestrator.store.results import storable
 from orchestrator.store.schema.runs import Group, Result, Run
 
 _MOST_SIGHTINGS = 5000
-_RECENT_RUNS = 100
+_FAILURES = set(Verdict) - {Verdict.INFRA}
+SIGHTED = (Result.id, Result.run_id, Result.device, Result.kind_id, Result.verdict, Result.outcome)
+"""The columns that `sighting` reads."""
 
 
 class Sighting(NamedTuple):
     """One result of a test."""
 
     id: int
-    run_id: int
-    at: float
-    branch: str | None
-    pr: int | None
+    run: Occasion
+    device: str
     facts: Facts
     standing: str
 
-
-class Flake(NamedTuple):
-    suite: str
-    test: str
-    flaky: int
-    total: int
-    drivers: list[str]
+    @property
+    def is_failure(self) -> bool:
+        return self.standing in _FAILURES
 
 
-class Slow(NamedTuple):
-    suite: str
-    test: str
-    facts: Facts
-    duration_s: float
+@dataclass(frozen=True)
+class Track:
+    """A test's results on one GPU."""
+
+    sightings: list[Sighting]
+    """In the order in which their runs were started."""
+    own: list[Sighting]
+    """Those that speak for the branch."""
+    updates: dict[int, str]
+    """What was updated, by the id of the first result after it."""
+
+    @property
+    def last_pass(self) -> Sighting | None:
+        return next((each for each in reversed(self.own) if each.standing == Outcome.PASSED), None)
+
+    @property
+    def last_failure(self) -> Sighting | None:
+        return next((each for each in reversed(self.own) if each.is_failure), None)
 
 
-def sightings(db: Transaction, suite: str, test: str, *, job: str = "", branch: str = "") -> list[Sighting]:
-    """Newest first."""
+class History(NamedTuple):
+    branch: str | None
+    """The one that the last passes and failures are about."""
+    tracks: dict[Gpu, Track]
+
+
+def of_test(db: Transaction, suite: str, test: str, *, job: str = "", branch: str = "") -> History:
+    """`test` may be a name as a result shows it, or the whole of one that was cut."""
     query = (
-        select(Result.id, Result.run_id, Run.created_at, Run.branch, Run.pr)
-        .add_columns(Result.kind_id, Result.verdict, Result.outcome)
+        select(*SIGHTED, Run.job)
         .join(Group, Group.id == Result.group_id)
         .join(Run, Run.id == Group.run_id)
-        .where(Result.test == test, Group.suite == suite, Run.parent_id.is_(None))
+        .where(Result.test.in_({test, storable(test)}), Group.suite == suite, IS_HISTORY)
         .filter_by(**{name: value for name, value in {"job": job, "branch": branch}.items() if value})
     )
     rows = db.connection().execute(query.order_by(Result.id.desc()).limit(_MOST_SIGHTINGS)).all()
-    return [
-        Sighting(result_id, run_id, at, branch, pr, db.facts(kind_id), verdict or outcome)
-        for result_id, run_id, at, branch, pr, kind_id, verdict, outcome in rows
-    ]
+    runs = {run.id: run for run in occasions.of_jobs(db, {row.job for row in rows}, branch)}
+    seen = [sighting(db, row, runs[row.run_id]) for row in rows if row.run_id in runs]
+    about = branch or occasions.trunk([each.run for each in seen])
+    return History(about, tracks(seen, about))
 
 
-def judgements(db: Transaction, result_ids: Sequence[int]) -> dict[int, Judgement]:
-    return dict(db.execute(select(Result.id, Result.judgement).where(Result.id.in_(result_ids))).all())
+def sighting(db: Transaction, row: Row[*tuple[Any, ...]], run: Occasion) -> Sighting:
+    return Sighting(row.id, run, row.device, db.facts(row.kind_id), row.verdict or row.outcome)
 
 
-def recent_runs(db: Transaction, job: str) -> Sequence[Run]:
-    """Newest first."""
-    query = select(Run).filter_by(job=job, parent_id=None).options(selectinload(Run.groups))
-    return db.scalars(query.order_by(Run.id.desc()).limit(_RECENT_RUNS)).all()
+def tracks(sightings: Iterable[Sighting], branch: str | None) -> dict[Gpu, Track]:
+    by_gpu: dict[Gpu, list[Sighting]] = {}
+    for each in sorted(sightings, key=lambda each: (each.run.id, each.id)):
+        by_gpu.setdefault(Gpu.of(each.facts), []).append(each)
+    return {
+        gpu: Track(seen, [each for each in seen if each.run.speaks_for(branch)], _updates(seen))
+        for gpu, seen in sorted(by_gpu.items())
+    }
 
 
-def last_full(runs: Sequence[Run]) -> Run:
-    """A rerun of a few tests must not hide the run before it."""
-    sizes = [sum(group.listed or 0 for group in run.groups if group.closed) for run in runs]
-    return next(run for run, size in zip(runs, sizes, strict=True) if size * 2 >= max(sizes))
-
-
-def flakiest(db: Transaction, runs: Sequence[Run], limit: int) -> list[Flake]:
-    suites = {group.id: group.suite for run in runs for group in run.groups}
-    query = select(Result.group_id, Result.test, Result.kind_id).where(
-        Result.run_id.in_([run.id for run in runs]),
-        Result.verdict.is_not(None),
-        Result.verdict == Verdict.FLAKY,
-    )
-    times: Counter[tuple[str, str]] = Counter()
-    kinds: dict[tuple[str, str], set[int]] = {}
-    for group_id, test, kind_id in db.execute(query.order_by(Result.run_id.desc()).limit(_MOST_SIGHTINGS)):
-        if group_id in suites:
-            times[suites[group_id], test] += 1
-            kinds.setdefault((suites[group_id], test), set()).add(kind_id)
-    found = []
-    for (suite, test), flaky in times.most_common(limit):
-        of_suite = Result.group_id.in_([group for group, name in suites.items() if name == suite])
-        total = db.scalars(select(func.count()).where(of_suite, Result.test == test)).one()
-        drivers = sorted({db.facts(kind_id).driver for kind_id in kinds[suite, test]})
-        found.append(Flake(suite, test, flaky, total, drivers))
-    return found
-
-
-def slowest(db: Transaction, run: Run, limit: int) -> list[Slow]:
-    query = select(Result.group_id, Result.test, Result.kind_id, Result.duration_s).filter_by(run_id=run.id)
-    rows = db.execute(query.order_by(Result.duration_s.desc()).limit(limit)).all()
-    return [
-        Slow(db.get_one(Group, group_id).suite, test, db.facts(kind_id), duration_s)
-        for group_id, test, kind_id, duration_s in rows
-    ]
-
-
-def measured(db: Transaction, run: Run, limit: int) -> list[tuple[str, str]]:
-    """Suites that declare metrics, and their tests."""
-    groups = {group.id: group.suite for group in run.groups if group.spec.declared_metrics}
-    rows = db.execute(select(Result.group_id, Result.test).where(Result.group_id.in_(groups)).limit(limit))
-    return sorted({(groups[group_id], test) for group_id, test in rows})
+def _updates(oldest_first: Sequence[Sighting]) -> dict[int, str]:
+    """Like devices that take turns may differ in version, so only one that none of them had counts."""
+    updates = {}
+    devices = {oldest_first[0].device: oldest_first[0].facts}
+    for each in oldest_first:
+        facts, known = each.facts, devices.values()
+        if all(other.driver_version != facts.driver_version for other in known):
+            updates[each.id] = f"driver {facts.driver_version}"
+        elif all(other.gpu != facts.gpu for other in known):
+            updates[each.id] = facts.gpu
+        elif all(other.os_build != facts.os_build for other in known):
+            updates[each.id] = "OS update"
+        devices[each.device] = facts
+    return updates

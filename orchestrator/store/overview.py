@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import selectinload, undefer
+from sqlalchemy.orm import selectinload
 
 from orchestrator.messages.runs import RunSummary
 from orchestrator.store.database import Transaction
@@ -58,6 +58,5 @@ def scheduled(db: Transaction, schedule: str, *, before: int | None, limit: int)
     return db.scalars(query.order_by(Run.id.desc()).limit(limit)).all()
 
 
-def last_with_shaders(db: Transaction, job: str) -> Run | None:
-    query = select(Run).filter_by(job=job, parent_id=None).where(Run.coverage.is_not(None))
-    return db.scalar(query.options(undefer(Run.coverage)).order_by(Run.id.desc()).limit(1))
+def last_job_with_shaders(db: Transaction) -> str | None:
+    return db.scalar(select(Run.job).where(Run.coverage.is_not(None)).order_by(Run.id.desc()).limit(1))

@@ -15,7 +15,7 @@ from orchestrator.store.schema.runs import Group, Result, Run
 
 _UNSAFE_IN_A_FILE_NAME = re.compile(r"[^A-Za-z0-9_.=-]+")
 _PAGE_SIZE = 2000
-_LONGEST_NAME = 600
+LONGEST_NAME = 600
 """In characters: PostgreSQL cannot index a much longer one."""
 
 
@@ -79,9 +79,9 @@ def describe(db: Transaction, row: Result, group: Group) -> messages.Result:
 
 def storable(name: str) -> str:
     """The name of a test's row. A hash keeps names apart that had to be cut."""
-    if len(name) <= _LONGEST_NAME and "\0" not in name:
+    if len(name) <= LONGEST_NAME and "\0" not in name:
         return name
-    return f"{name[:_LONGEST_NAME].replace(chr(0), '')}~{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+    return f"{name[:LONGEST_NAME].replace(chr(0), '')}~{hashlib.sha256(name.encode()).hexdigest()[:12]}"
 
 
 def rows_by_test(db: Transaction, group: Group, tests: list[str]) -> dict[str, Result]:

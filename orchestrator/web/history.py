@@ -5,56 +5,59 @@ from fastapi import APIRouter, Request, Response
 from orchestrator.api.backend import TheBackend
 from orchestrator.api.runs import Number, find
 from orchestrator.reports.shader_users import ShaderUsers
-from orchestrator.store import browsing, history, overview, results, runs
+from orchestrator.store import history, measures, occasions, overview, present, rankings, results, runs
+from orchestrator.store.occasions import Mark
 from orchestrator.web import trends
-from orchestrator.web.pages import READING, Exact, PageRoute, Typed, render
+from orchestrator.web.pages import READING, Exact, PageRoute, TestName, Typed, render
 
 _MOST_RANKED = 20
 _MOST_FOUND = 100
+_MOST_SHOWN = 60
+_RECENT_RUNS = 100
 _REPORTS_PER_PAGE = 10
 
 router = APIRouter(route_class=PageRoute, dependencies=[READING])
 
 
 @router.get("/tests")
-def rank_tests(request: Request, backend: TheBackend, job: Typed = "", q: Typed = "") -> Response:
+def rank_tests(request: Request, backend: TheBackend, job: Typed = "", q: TestName = "") -> Response:
     with backend.store.read() as db:
         jobs = overview.jobs(db)
-        job = job or next(iter(jobs), "")
-        chosen = {"jobs": jobs, "job": job, "q": q}
-        if not (recent := history.recent_runs(db, job)):
-            return render(request, "tests.html", **chosen, run=None)
-        run = history.last_full(recent)
+        job, q = job or next(iter(jobs), ""), q.strip()
+        past = occasions.of_jobs(db, [job])
+        now = present.of(db, past)
+        chosen = {"jobs": jobs, "job": job, "q": q, "present": now}
         if q:
-            found = browsing.names(db, run, browsing.ResultFilter(text=q), limit=_MOST_FOUND)
-            return render(request, "tests.html", **chosen, run=run, found=found, most=_MOST_FOUND)
+            found = rankings.search(db, now, q, _MOST_FOUND)
+            return render(request, "tests.html", **chosen, found=found, most=_MOST_FOUND)
+        recent = [run.id for run in past if Mark.EXPERIMENT not in run.marks][:_RECENT_RUNS]
         return render(
             request,
             "tests.html",
             **chosen,
-            run=run,
             runs=len(recent),
-            flakiest=history.flakiest(db, recent, _MOST_RANKED),
-            slowest=history.slowest(db, run, _MOST_RANKED),
-            measured=history.measured(db, run, _MOST_FOUND),
+            flakiest=rankings.flakiest(db, now, recent, _MOST_RANKED),
+            slowest=rankings.slowest(db, now, _MOST_RANKED),
         )
 
 
 @router.get("/tests/history")
 def show_history(
-    request: Request, backend: TheBackend, suite: Exact, test: Exact, job: Typed = "", branch: Typed = ""
+    request: Request, backend: TheBackend, suite: Exact, test: TestName, job: Typed = "", branch: Typed = ""
 ) -> Response:
     with backend.store.read() as db:
-        sightings = history.sightings(db, suite, test, job=job, branch=branch)
-        tracks = [
-            (track, trends.plots(track, history.judgements(db, [each.id for each in track.shown])))
-            for track in trends.tracks(sightings)
-        ]
+        found = history.of_test(db, suite, test, job=job, branch=branch)
+        cards = []
+        for track in found.tracks.values():
+            shown = track.sightings[-_MOST_SHOWN:]
+            numbers = measures.of_results(db, [each.id for each in shown])
+            places = trends.spread([each.id for each in shown])
+            cards.append((track, shown, trends.plots(track, numbers, places)))
         return render(
             request,
             "history.html",
-            tracks=tracks,
-            seen=len(sightings),
+            cards=cards,
+            about=found.branch,
             jobs=overview.jobs(db),
             suite=suite,
             test=test,
@@ -84,8 +87,12 @@ def list_nightlies(
 def show_shaders(request: Request, backend: TheBackend, job: Typed = "", run: Number = None) -> Response:
     with backend.store.read() as db:
         jobs = overview.jobs(db)
-        latest = (overview.last_with_shaders(db, name) for name in ([job] if job else jobs))
-        shown = find(db, run) if run else next(filter(None, latest), None)
+        shown, left_out = find(db, run) if run else None, []
+        if not shown:
+            job = job or overview.last_job_with_shaders(db) or next(iter(jobs), "")
+            now = present.of(db, occasions.of_jobs(db, [job]))
+            if shown := present.with_shaders(now):
+                left_out = present.shaders_left_out(now, shown)
         return render(
             request,
             "shaders.html",
@@ -93,5 +100,6 @@ def show_shaders(request: Request, backend: TheBackend, job: Typed = "", run: Nu
             job=shown.job if shown else job,
             run=shown,
             report=shown,
+            left_out=left_out,
             users=ShaderUsers(results.with_gpu_work(db, shown) if shown else ()),
         )

@@ -31,6 +31,7 @@ _HEADERS = {
 }
 
 Exact = Annotated[str, Query(max_length=1000, pattern=r"^[^\x00]*$")]
+TestName = Annotated[str, Query(pattern=r"^[^\x00]*$")]
 Typed = Annotated[Exact, StringConstraints(strip_whitespace=True)]
 
 

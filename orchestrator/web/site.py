@@ -6,10 +6,10 @@ from fastapi import APIRouter
 from fastapi.responses import FileResponse
 
 from orchestrator.reports.html import ASSETS
-from orchestrator.web import farm, history, login, runs
+from orchestrator.web import farm, history, login, runs, speed
 
 router = APIRouter(include_in_schema=False)
-for module in (login, runs, history, farm):
+for module in (login, runs, history, speed, farm):
     router.include_router(module.router)
 
 

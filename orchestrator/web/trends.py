@@ -1,30 +1,21 @@
-"""One test's results on each GPU and driver, and plots of its numbers."""
+"""Plots of a test's numbers on one GPU."""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from statistics import median
 from typing import NamedTuple
 
-from jobs.outcomes import Outcome, Verdict
-from orchestrator.messages.results import Judgement
-from orchestrator.store.history import Sighting
+from orchestrator.store.history import Sighting, Track
+from orchestrator.store.measures import DURATION, PEAK_MEMORY, Numbers, Quantity
 
-_MOST_SHOWN = 60
-_MOST_PLOTS = 12
-_DURATION = "duration_s"
-_FAILURES = set(Verdict) - {Verdict.INFRA}
-
-
-@dataclass(frozen=True)
-class Track:
-    """The results on one GPU and driver."""
-
-    shown: list[Sighting]
-    """The latest ones, oldest first."""
-    last_pass: Sighting | None
-    last_failure: Sighting | None
-    updates: dict[int, str]
-    """The new driver version or OS build, by the id of the first result that had it."""
+_USUAL_FROM = 10
+"""How many earlier results say what is usual."""
+_HEADROOM = 3
+_UNITS = {
+    "s": ((1, " s"), (1e-3, " ms"), (1e-6, " µs")),
+    "B": ((1e9, " GB"), (1e6, " MB"), (1e3, " kB"), (1, " bytes")),
+    "": ((1e12, " T"), (1e9, " G"), (1e6, " M"), (1, "")),
+}
 
 
 class Point(NamedTuple):
@@ -33,66 +24,70 @@ class Point(NamedTuple):
     """Both run from 0 to 1."""
     value: float
     sighting: Sighting
+    is_own: bool
+    is_off_scale: bool
 
 
 class Plot(NamedTuple):
-    name: str
+    quantity: Quantity
     low: float
     high: float
     points: list[Point]
+    line: list[Point]
+    """Those that speak for the branch, or all if none does."""
     updates: list[tuple[float, str]]
 
+    def written(self, value: float) -> str:
+        """To four digits, and with an exponent only where that is easier to read."""
+        units = _UNITS[self.quantity.unit]
+        factor, unit = next((each for each in units if abs(value) >= each[0]), units[-1])
+        if not (value and 1e-6 <= abs(scaled := value / factor) < 1e6):
+            return f"{value:.3g}"
+        digits = f"{scaled:,.{max(0, 3 - math.floor(math.log10(abs(scaled))))}f}"
+        return (digits.rstrip("0").rstrip(".") if "." in digits else digits) + unit
 
-def tracks(newest_first: Sequence[Sighting]) -> list[Track]:
-    by_gpu: dict[tuple[str, str], list[Sighting]] = {}
-    for sighting in newest_first:
-        by_gpu.setdefault((sighting.facts.driver, sighting.facts.gpu), []).append(sighting)
-    return [
-        Track(
-            shown=seen[:_MOST_SHOWN][::-1],
-            last_pass=next((each for each in seen if each.standing == Outcome.PASSED), None),
-            last_failure=next((each for each in seen if each.standing in _FAILURES), None),
-            updates=_updates(seen[::-1]),
-        )
-        for _, seen in sorted(by_gpu.items())
-    ]
-
-
-def _updates(oldest_first: Sequence[Sighting]) -> dict[int, str]:
-    """Only a first appearance counts, since like devices that take turns may differ in version."""
-    updates = {}
-    versions, builds = {oldest_first[0].facts.driver_version}, {oldest_first[0].facts.os_build}
-    for sighting in oldest_first:
-        facts = sighting.facts
-        if facts.driver_version not in versions:
-            updates[sighting.id] = f"driver {facts.driver_version}"
-        elif facts.os_build not in builds:
-            updates[sighting.id] = "OS update"
-        versions.add(facts.driver_version)
-        builds.add(facts.os_build)
-    return updates
+    @property
+    def change(self) -> float | None:
+        """The last value over the median of those before it, less one."""
+        *before, last = (point.value for point in self.line[-_USUAL_FROM - 1 :])
+        return last / usual - 1 if before and (usual := median(before)) > 0 else None
 
 
-def plots(track: Track, judgements: Mapping[int, Judgement]) -> list[Plot]:
-    series: dict[str, list[tuple[float, float, Sighting]]] = {}
-    updates = []
-    for place, sighting in enumerate(track.shown):
-        x = (place + 0.5) / len(track.shown)
-        if sighting.id in track.updates:
-            updates.append((place / len(track.shown), track.updates[sighting.id]))
-        judgement = judgements[sighting.id]
-        timed = {_DURATION: judgement.duration_s} if judgement.outcome is Outcome.PASSED else {}
-        for name, value in (judgement.metrics | timed).items():
-            if math.isfinite(value):
-                series.setdefault(name, []).append((x, value, sighting))
-    return [_plot(name, samples, updates) for name, samples in list(series.items())[:_MOST_PLOTS]]
+def spread(ids: Sequence[int]) -> dict[int, float]:
+    """Places along a plot."""
+    return {each: (place + 0.5) / len(ids) for place, each in enumerate(ids)}
+
+
+def plots(track: Track, numbers: Mapping[int, Numbers], places: Mapping[int, float]) -> dict[Quantity, Plot]:
+    """`numbers` and `places` go by result. Only those with a place are drawn."""
+    samples: dict[Quantity, list[tuple[Sighting, float]]] = {DURATION: [], PEAK_MEMORY: []}
+    for sighting in track.sightings:
+        if sighting.id in places:
+            for quantity, value in numbers[sighting.id].items():
+                samples.setdefault(quantity, []).append((sighting, value))
+    updates = [(places[result], label) for result, label in track.updates.items() if result in places]
+    own = {sighting.id for sighting in track.own}
+    return {key: _plot(key, each, own, places, updates) for key, each in samples.items() if each}
 
 
 def _plot(
-    name: str, samples: Sequence[tuple[float, float, Sighting]], updates: list[tuple[float, str]]
+    quantity: Quantity,
+    samples: Sequence[tuple[Sighting, float]],
+    own: set[int],
+    places: Mapping[int, float],
+    updates: list[tuple[float, str]],
 ) -> Plot:
-    """The scale includes zero, so that noise does not look like a change."""
-    values = [value for _, value, _ in samples]
-    low, high = min(0, *values), max(0, *values)
-    points = [Point(x, (value - low) / (high - low or 1), value, sighting) for x, value, sighting in samples]
-    return Plot(name, low, high, points, updates)
+    """The scale includes zero, so that noise does not look like a change.
+
+    A timeout or someone's experiment must not flatten the rest, so it may lie off the scale.
+    """
+    values = [value for _, value in samples]
+    sound = [value for each, value in samples if each.id in own and not each.is_failure and value] or values
+    low = max(min(0, *values), min(0, *sound) * _HEADROOM)
+    high = min(max(0, *values), max(0, *sound) * _HEADROOM)
+    points = []
+    for sighting, value in samples:
+        drawn = min(max(value, low), high)
+        y = (drawn - low) / (high - low or 1)
+        points.append(Point(places[sighting.id], y, value, sighting, sighting.id in own, drawn != value))
+    return Plot(quantity, low, high, points, [point for point in points if point.is_own] or points, updates)

@@ -49,6 +49,7 @@ class Run(Table):
     snapshot: Mapped[Snapshot | None] = mapped_column(Json(Snapshot))
     commit: Mapped[str | None]
     is_dirty: Mapped[bool] = mapped_column(default=False, server_default=false())
+    is_experiment: Mapped[bool] = mapped_column(default=False, server_default=false())
     is_whole: Mapped[bool] = mapped_column(default=False, server_default=false())
     """It has ended, and ran every test of its job as the job defines it."""
     history: Mapped[tuple[str, ...]] = mapped_column(Json(tuple[str, ...]), default=(), deferred=True)

@@ -36,10 +36,9 @@ def dump(farm):
     with closing(sqlite3.connect(farm.server_home / "testrack.db")) as database:
         (revision,) = database.execute("SELECT version_num FROM alembic_version").fetchone()
         sql = "".join(f"{statement}\n" for statement in database.iterdump())
-    assert str(farm.folder) not in sql
     FORMATS.mkdir(exist_ok=True)
-    (FORMATS / f"{revision}.sql").write_text(sql)
-    (FORMATS / f"{revision}.json").write_text((farm.desk.out / "results.json").read_text())
+    for suffix, text in {"sql": sql, "json": (farm.desk.out / "results.json").read_text()}.items():
+        (FORMATS / f"{revision}.{suffix}").write_text(text.replace(str(farm.folder), "/somewhere"))
 
 
 if __name__ == "__main__":

@@ -16,8 +16,10 @@ from orchestrator.reconciler import Reconciler
 from orchestrator.store import tokens
 from orchestrator.store.database import Store
 from tests.end_to_end.desk import Desk
+from tests.orchestrator.browser import chromium, watched_page
 from tests.orchestrator.store.tables import METADATA
 from tests.orchestrator.web.history import run_twice
+from tests.orchestrator.web.played import Played
 
 
 class Site:
@@ -60,8 +62,8 @@ def site(past, broker, tmp_path):
     shutil.copy(past.home / "testrack.db", tmp_path)
     for folder in ("blobs", "logs"):
         shutil.copytree(past.home / folder, tmp_path / folder)
-    with _served(Store(tmp_path), broker) as served:
-        yield served
+    with served(Store(tmp_path), broker) as running:
+        yield running
 
 
 @pytest.fixture
@@ -76,13 +78,33 @@ def site_on_postgresql(site, broker, postgres):
                     rows := source.execute(table.select()).mappings().all()
                 ):
                     db.execute(table.insert(), rows)
-        return _served(store, broker)
+        return served(store, broker)
 
     return copy
 
 
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser, site):
+    with watched_page(browser, "http://127.0.0.1:") as signed_in:
+        signed_in.context.add_cookies(
+            [{"name": "testrack_token", "value": site.tokens["admin"], "url": site.url}]
+        )
+        yield signed_in
+
+
+@pytest.fixture
+def played(site):
+    return Played(site.store)
+
+
 @contextmanager
-def _served(store, broker):
+def served(store, broker):
     app = farm_app(Settings(), Backend(store=store, reconciler=Reconciler(store, broker, 60)))
     with closing(store), serving(app, "127.0.0.1", 0, drain=True) as port:
         yield Site(store, f"http://127.0.0.1:{port}")

@@ -5,7 +5,7 @@ from orchestrator.store import tokens
 from orchestrator.store.schema.runs import Run
 from tests.orchestrator.web.history import MARKUP
 
-PAGES = ["/", "/runs/2", "/runs/2/timeline", "/tests", "/nightly", "/shaders", "/devices", "/queue"]
+PAGES = ["/", "/runs/2", "/runs/2/timeline", "/tests", "/speed", "/nightly", "/shaders", "/devices", "/queue"]
 
 
 def test_every_page_needs_a_token_that_may_read(site):

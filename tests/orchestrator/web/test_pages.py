@@ -2,7 +2,6 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
 from playwright.sync_api import expect
 
 from jobs.devices import Health
@@ -11,23 +10,7 @@ from jobs.vulkan.spirv import Needs
 from jobs.vulkan.use import GpuUse
 from orchestrator.messages.sections import Section
 from orchestrator.store.schema.runs import Run, Span
-from tests.orchestrator.browser import chromium, watched_page
 from tests.orchestrator.web.history import MARKUP, add_devices, add_run
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def page(browser, site):
-    with watched_page(browser, "http://127.0.0.1:") as signed_in:
-        signed_in.context.add_cookies(
-            [{"name": "testrack_token", "value": site.tokens["admin"], "url": site.url}]
-        )
-        yield signed_in
 
 
 def test_a_link_to_a_run_leads_through_signing_in_to_its_failure_and_the_last_pass(site, page):
@@ -65,6 +48,7 @@ def test_markup_stays_text_and_every_page_fits_a_phone(site, page):
         add_run(db, flake, schedule=MARKUP).sections = (Section.of("Newly failing", (MARKUP,)),)
         db.get_one(Run, 3).coverage = coverage({MARKUP: Needs()}, {"pixel": None})
         db.get_one(Run, 3).unused_shaders = (f"idle {MARKUP}",)
+        db.get_one(Run, 3).is_whole = True
         add_devices(db, {MARKUP: Health(state="quarantined", reason=MARKUP)})
     page.set_viewport_size({"width": 360, "height": 740})
 
@@ -197,20 +181,6 @@ def test_a_command_that_only_repeats_its_cases_is_no_cause_of_its_own(site):
         run_id = add_run(db, [case, command]).id
     text = site.get(f"/runs/{run_id}").text
     assert ("wrong sum" in text, "Failed cases" in text) == (True, False)
-
-
-def test_a_plot_marks_a_driver_update_and_leaves_out_child_runs(site, page):
-    def measuring(latency):
-        return [{"test": "ops", "outcome": "passed", "metrics": {"latency": latency}}]
-
-    with site.store.write() as db:
-        updated = add_run(db, measuring(9), driver_version="6.1")
-        add_run(db, measuring(1), parent=updated)
-    page.goto(f"{site.url}/tests")
-    page.locator("h2:has-text('With metrics') + .card a").click()
-    plot = page.locator("article", has_text="swiftshader").locator("figure", has_text="latency")
-    expect(plot).to_contain_text("driver 6.1")
-    expect(plot.locator("circle")).to_have_text(["2.5 in run 1", "2.5 in run 2", "9 in run 3"])
 
 
 def test_the_timeline_has_a_lane_for_each_device_and_the_children_that_the_run_waited_for(site, page):

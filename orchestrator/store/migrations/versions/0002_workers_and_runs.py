@@ -47,6 +47,7 @@ def _describe_runs() -> None:
     op.add_column("runs", sa.Column("stage", sa.Text(), nullable=True))
     op.add_column("runs", sa.Column("commit", sa.Text(), nullable=True))
     op.add_column("runs", sa.Column("is_dirty", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("runs", sa.Column("is_experiment", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("runs", sa.Column("is_whole", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("runs", sa.Column("rerun_of", _INT, nullable=True))
     op.add_column("runs", sa.Column("changes", sa.Text(), nullable=True))

@@ -1,0 +1,63 @@
+"""The page Speed."""
+
+from playwright.sync_api import expect
+
+from jobs.vulkan.use import GpuUse
+from tests.orchestrator.web.history import MARKUP
+from tests.orchestrator.web.played import SUITE, failing, passing
+
+
+def test_metrics_stand_side_by_side_for_the_gpus_from_the_branchs_own_runs(site, played, page):
+    def measuring(latency):
+        use = GpuUse(seen="work", peak_memory_bytes=4000)
+        return [*passing(MARKUP, metrics={MARKUP: latency}), *passing("plain", duration_s=2, gpu_use=use)]
+
+    played.job = {"suites": {"ops": SUITE | {"metrics": {"latency": "latency: (.*)"}}}}
+    played.play(measuring(10), "a", device="lavapipe")
+    played.play(measuring(10), "b", on={"swiftshader": measuring(30)})
+    played.play(measuring(100), "c", on={"swiftshader": measuring(31)})
+    played.play(measuring(1), "d", pr=7)
+    page.goto(site.url)
+    page.get_by_role("link", name="Speed").click()
+
+    expect(page.locator(".speeds thead th")).to_contain_text(["Metric", "llvmpipe", "SwiftShader"])
+    expect(page.locator(".speeds .last")).to_have_text(["last 100 +900%", "last 31"])
+    left, right = (
+        [each.get_attribute("cx") for each in plot.locator("circle").all()]
+        for plot in page.locator(".plot").all()
+    )
+    assert (len(left), left[1:]) == (3, right)
+    page.get_by_label("Every run").check()
+    page.get_by_role("button", name="Show").click()
+    expect(page.locator("circle.aside")).to_have_count(2)
+    expect(page.locator(".speeds .last")).to_have_text(["last 100 +900%", "last 31"])
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.locator("img").count() == 0
+    page.get_by_label("Metric").select_option("Peak GPU memory")
+    expect(page.locator(".speeds .last")).to_have_text(["last 4 kB"] * 2)
+    page.get_by_role("link", name="plain").click()
+    expect(page.locator("h1")).to_have_text("plain")
+
+
+def test_a_hundred_metrics_are_paged_and_filtered_and_a_broken_benchmark_stays(site, played, page):
+    played.devices.pop()
+    played.job = {"suites": {"speed": {"benchmark": "t", "retries": 0}}}
+    names, metrics = [f"BM_copy/{size}" for size in range(50)], {"real_time": 2, "cpu_time": 1}
+    played.play(passing(*names, metrics=metrics))
+    played.play([*failing(names[0]), *passing(*names[1:], metrics=metrics)])
+    page.goto(f"{site.url}/speed")
+    rows, seen = page.locator(".speeds tbody th"), set()
+    for button in ("Next", "Next", "Previous"):
+        seen |= set(rows.all_text_contents())
+        with page.expect_navigation():
+            page.get_by_role("link", name=button).click()
+    assert seen == {f"{name}{metric}speed" for name in names for metric in metrics}
+    page.get_by_role("searchbox").fill("COPY/4")
+    page.get_by_label("Metric").select_option("cpu_time")
+    expect(rows).to_have_count(11)
+
+
+def test_a_job_that_has_only_ever_run_with_uncommitted_changes_has_its_plots(site, played):
+    played.play(passing("t", metrics={"latency": 3}), tree={"dirty": True})
+    assert site.get("/speed").text.count("last 3<") == 2
