@@ -54,14 +54,15 @@ def list_runs(
     branch: Label | None = None,
     pr: Number = None,
     status: Status | None = None,
+    commit: Label | None = None,
     parent: Number = None,
     before: Number = None,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> RunPage:
-    """Newest first. Child runs are listed only under their `parent`."""
+    """Newest first. Child runs are listed only under their `parent`, or by the start of their `commit`."""
     with backend.store.read() as db:
         return runs.page(
-            db, job=job, branch=branch, pr=pr, status=status, parent=parent, before=before, limit=limit
+            db, job=job, branch=branch, pr=pr, status=status, commit=commit, parent=parent, before=before, limit=limit
         )
 
 

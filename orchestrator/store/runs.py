@@ -62,14 +62,19 @@ def page(
     branch: str | None = None,
     pr: int | None = None,
     status: Status | None = None,
+    commit: str | None = None,
     parent: int | None = None,
     before: int | None = None,
     limit: int = 50,
 ) -> RunPage:
-    """Newest first. Child runs are listed only under their parent."""
+    """Newest first. Child runs are listed only under their parent, or by the start of their commit."""
     given = {"job": job, "branch": branch, "pr": pr, "status": status}
     wanted = {column: value for column, value in given.items() if value is not None}
-    query = select(Run).filter_by(parent_id=parent, **wanted)
+    query = select(Run).filter_by(**wanted)
+    if commit:
+        query = query.where(Run.commit.startswith(commit.lower(), autoescape=True))
+    if parent is not None or not commit:
+        query = query.filter_by(parent_id=parent)
     if before is not None:
         query = query.where(Run.id < before)
     rows = db.scalars(query.options(selectinload(Run.groups)).order_by(Run.id.desc()).limit(limit + 1)).all()

@@ -40,11 +40,13 @@ def list_runs(
     backend: TheBackend,
     job: Typed = "",
     branch: Typed = "",
+    commit: Typed = "",
     pr: Annotated[str, Query(pattern=r"^ *#?[0-9]{0,9} *$")] = "",
     status: Status | Literal[""] = "",
     before: Number = None,
 ) -> Response:
-    chosen: dict[str, Any] = {"job": job, "branch": branch, "pr": int(pr.strip(" #") or 0), "status": status}
+    chosen: dict[str, Any] = {"job": job, "branch": branch, "commit": commit, "status": status}
+    chosen["pr"] = int(pr.strip(" #") or 0)
     with backend.store.read() as db:
         page = runs.page(db, **{name: value for name, value in chosen.items() if value}, before=before)
         return render(

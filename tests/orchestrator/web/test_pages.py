@@ -87,12 +87,14 @@ def test_markup_stays_text_and_every_page_fits_a_phone(site, page):
     )
 
 
-def test_runs_are_filtered_by_job_branch_pull_request_and_status(site, page):
+def test_runs_are_filtered_by_job_branch_commit_pull_request_and_status(site, page):
     with site.store.write() as db:
-        add_run(db, [], pr=41)
+        commit = add_run(db, [], parent=add_run(db, [], pr=41)).commit
     for query, ids in {
         "pr=%2341": [3],
         "branch=+<b>fix+": [2],
+        f"commit={commit[:7].upper()}": [4, 3, 1],
+        "commit=%25": [],
         "job=other": [],
         "job=job&pr=&status=": [3, 2, 1],
     }.items():
