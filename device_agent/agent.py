@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from device_agent.batch import execute
 from device_agent.deploy.transfer import Deployed, DeployError, deploy
@@ -19,7 +18,7 @@ from device_agent.health.settings import DeviceSettings
 from jobs.blobs import BlobStore
 from jobs.devices import Device
 from jobs.wire.client import Connection
-from jobs.wire.events import Attempt, Done, Event, Span
+from jobs.wire.events import Activity, Attempt, Done, Event, Span
 from jobs.wire.lease import Lease
 from jobs.wire.uplink import Uplink
 from jobs.wire.work import Order, Payload, SuiteWork, Work
@@ -121,14 +120,20 @@ class _LeasedDevice:
                     self._deploy(payload)
         target = self._target(work.name, work.payload)
         started = time.time()
-        self._echo = Echo(target.name, self._lease.emit).write if work.verbose and work.tests else len
+        activity: Activity = "list" if work.tests is None else "test"
+        self._lease.begin(activity)
+        echo = Echo(target.name, self._lease.emit, verbose=work.verbose)
+        self._echo = echo.write if work.tests else len
         try:
             for event in perform(target, work):
-                self._has_run_a_test |= isinstance(event, Attempt)
+                if isinstance(event, Attempt):
+                    self._has_run_a_test = True
+                    echo.end_test()
                 is_hot = isinstance(event, Attempt) and self._held.is_hot()
                 self._lease.emit(event.model_copy(update={"hot": True}) if is_hot else event)
         finally:
-            self._report_span("list" if work.tests is None else "test", started)
+            echo.end_test()
+            self._report_span(activity, started)
 
     def _target(self, suite: str, payload: Payload) -> Target:
         if self._deployed and self._deployed[0] != suite and self._deployed[1] == payload:
@@ -166,6 +171,7 @@ class _LeasedDevice:
     def _deploy(self, payload: Payload, *, tidy: bool = True) -> Deployed:
         if tidy:
             self._deployed = None  # A deploy can evict the files of another.
+            self._lease.begin("deploy")
         started = time.time()
         deployed = deploy(
             self._held.link, payload, self._blobs, limit_bytes=self._settings.storage_limit, tidy=tidy
@@ -176,7 +182,7 @@ class _LeasedDevice:
         return deployed
 
     def _report_span(
-        self, activity: Literal["deploy", "list", "test"], started: float, bytes_pushed: int = 0
+        self, activity: Activity, started: float, bytes_pushed: int = 0
     ) -> None:
         span = Span(activity=activity, started=started, ended=time.time(), bytes_pushed=bytes_pushed)
         self._lease.emit(span)

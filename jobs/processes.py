@@ -53,12 +53,13 @@ def scratch_folder() -> Iterator[Path]:
         yield folder
 
 
-def pump(sinks: dict[int, Sink], wait_s: float) -> None:
-    """Pass on what each pipe or socket holds, and forget those that have ended."""
+def pump(sinks: dict[int, Sink], wait_s: float) -> bool:
+    """Pass on what each pipe or socket holds, and forget those that have ended. False if all were quiet."""
     poller = select.poll()
     for stream in sinks:
         poller.register(stream, select.POLLIN)
-    for stream, _ in poller.poll(wait_s * 1000):
+    ready = poller.poll(wait_s * 1000)
+    for stream, _ in ready:
         try:
             data = os.read(stream, _READ_BYTES)
         except ConnectionError:
@@ -67,3 +68,4 @@ def pump(sinks: dict[int, Sink], wait_s: float) -> None:
             sinks[stream](data)
         else:
             del sinks[stream]
+    return bool(ready)

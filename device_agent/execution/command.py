@@ -32,6 +32,7 @@ class WholeRun:
         self.log = CappedLog()
 
     def execute(self, listener: Callable[[bytes], object] = len) -> Process:
+        self.launcher.target.announce(self.test)
         with self.launcher.start(self.launcher.settings, self.launcher.invocation.timeout_s) as process:
             for data in process.output():
                 self.log.write(data)

@@ -58,6 +58,10 @@ class Target:
         )
         return self._tracers.setdefault(work.tracing, fresh)
 
+    def announce(self, test: str) -> None:
+        """Name a test in the echo, if its own output will not."""
+        self.echo(f"--- {test}\n".encode(errors="replace"))
+
     def may_continue(self) -> bool:
         """Whether another test may start."""
         return self.order() is Order.CONTINUE

@@ -158,5 +158,6 @@ class PytestProcess:
                 raise StoppedError
             if awake() >= deadline:
                 return False
-            pump(self._sinks, ORDER_POLL_S if len(self._sinks) > 1 else _EXIT_POLL_S)
+            if not pump(self._sinks, ORDER_POLL_S if len(self._sinks) > 1 else _EXIT_POLL_S):
+                self._target.echo(b"")
         return True

@@ -82,6 +82,7 @@ class PytestRunner:
             process.watch.turn_to(step, is_test=True)
             started = time.monotonic()
             turn = Turn(test=test, following=unattempted[0] if unattempted else None)
+            self._target.announce(test)
             answer = process.ask(turn, self._timeout_s)
             attempt = Attempt.model_validate_json(answer) if answer else self._interrupted(test, process)
             duration_s = time.monotonic() - started

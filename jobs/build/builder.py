@@ -31,13 +31,13 @@ class Builder:
 
     def _perform(self, lease: Lease, work: CheckoutWork | BuildWork) -> None:
         started = time.time()
+        lease.begin(work.kind)
         cached = partial(self._cached, work.trust if isinstance(work, BuildWork) else TRUSTED)
         event = self._workshop.perform(work, cached=cached, stopped=lambda: lease.order is Order.STOP)
-        if lease.order is Order.STOP:
-            return
         if not (isinstance(event, Built) and event.cached):
             lease.emit(Span(activity=work.kind, started=started, ended=time.time()))
-        lease.emit(event)
+        if lease.order is not Order.STOP:
+            lease.emit(event)
 
     def _cached(self, trust: str, key: str) -> str | None:
         ask = partial(self._connection.send, "GET", f"/workers/builds/{key}", params={"trust": trust})

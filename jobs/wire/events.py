@@ -9,6 +9,9 @@ from jobs.outcomes import Execution
 from jobs.record import Record
 from jobs.sources import Snapshot
 
+Activity = Literal["checkout", "build", "deploy", "list", "test"]
+DEVICE_MARK = b" | "
+
 
 class CheckedOut(Record):
     kind: Literal["checked_out"] = "checked_out"
@@ -66,10 +69,12 @@ class Attempt(Execution):
 
 
 class Output(Record):
-    """Lines that tests are printing, where the work asks for them."""
+    """Lines that tests are printing, each after its device's name and `DEVICE_MARK`."""
 
     kind: Literal["output"] = "output"
     log: bytes
+    is_awaited: bool = False
+    """A terminal shows them, so they do not wait for the next sync."""
 
 
 class Trouble(Record):
@@ -82,11 +87,20 @@ class Trouble(Record):
     log: bytes = b""
 
 
+class Began(Record):
+    """The start of a span, so that the record has its time while it lasts, or if its end never comes."""
+
+    kind: Literal["began"] = "began"
+    activity: Activity
+    started: float
+    """On the worker's monotonic clock."""
+
+
 class Span(Record):
     """A stretch of a device's or a builder's time, on the worker's clock."""
 
     kind: Literal["span"] = "span"
-    activity: Literal["checkout", "build", "deploy", "list", "test"]
+    activity: Activity
     started: float
     ended: float
     bytes_pushed: int = 0
@@ -101,6 +115,6 @@ class Done(Record):
 
 
 Event = Annotated[
-    CheckedOut | Built | BuildFailed | Declined | Listed | Attempt | Output | Trouble | Span | Done,
+    CheckedOut | Built | BuildFailed | Declined | Listed | Attempt | Output | Trouble | Began | Span | Done,
     Field(discriminator="kind"),
 ]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from itertools import accumulate
 
 from jobs.errors import TestrackError
-from jobs.wire.events import Done, Event, Output, Span, Trouble
+from jobs.wire.events import Activity, Began, Done, Event, Output, Span, Trouble
 from jobs.wire.sync import LeaseReply, LeaseReport
 from jobs.wire.work import Order, Work
 
@@ -49,6 +49,9 @@ class Lease:
             if len(self._events) == 1 or self.is_urgent:
                 self._changed.notify_all()
 
+    def begin(self, activity: Activity) -> None:
+        self.emit(Began(activity=activity, started=time.monotonic()))
+
     def blame_farm(self, error: Exception, log_level: int) -> None:
         """The work failed for a reason that says nothing about the job."""
         is_bug = not isinstance(error, TestrackError)
@@ -72,7 +75,8 @@ class Lease:
 
     @property
     def is_urgent(self) -> bool:
-        is_awaited = bool(self._events) and isinstance(self._events[-1], Output)
+        last = self._events[-1] if self._events else None
+        is_awaited = isinstance(last, Output) and last.is_awaited
         return self._idle or is_awaited or self._backlog_bytes >= SYNC_BYTES
 
     @property

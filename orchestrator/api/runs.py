@@ -111,7 +111,7 @@ def log(backend: TheBackend, run_id: RunId) -> Response:
 
 @router.get("/{run_id}/output", response_class=Response)
 def output(backend: TheBackend, run_id: RunId, offset: Annotated[int, Query(ge=0, lt=2**40)] = 0) -> Response:
-    """The lines that a `verbose` run's tests have printed from byte `offset` on; about 1 MiB at most."""
+    """About 1 MiB of printed lines, from byte `offset` on. Unless the run is `verbose`, only slow tests'."""
     return Response(backend.store.logs.read_output(run_id, offset), media_type="application/octet-stream")
 
 

@@ -11,6 +11,7 @@ from orchestrator.inquiries.nightly.comparing import advance_night
 from orchestrator.inquiries.proving import prove
 from orchestrator.messages.answers import Answer
 from orchestrator.messages.inquiries import AgainstBase, Bisection, Divergence, Inquiry, Proof
+from orchestrator.messages.runs import Status
 from orchestrator.runs import closing
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import Run
@@ -20,6 +21,12 @@ def advance_inquiry(db: Transaction, run: Run) -> None:
     """The run's own work is done. It waits for a child run, or ends with its answer."""
     child = db.scalar(select(Run).filter_by(parent_id=run.id, finished_at=None))
     if child is None:
+        # These are nothing without their answer. Any other run still has its own tests' verdict.
+        is_a_question = isinstance(run.submission.inquiry, Proof | Bisection | Divergence)
+        cancelled = select(Run.id).filter_by(parent_id=run.id, status=Status.CANCELLED)
+        if is_a_question and (step := db.scalar(cancelled.limit(1))):
+            closing.abort(db, run, Status.CANCELLED, f"its child run {step} was cancelled")
+            return
         try:
             _conclude(db, run)
             return

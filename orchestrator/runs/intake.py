@@ -24,6 +24,8 @@ from orchestrator.store.schema.runs import AT_ONCE, Group, Span
 from orchestrator.store.schema.work import Batch, Lease
 from orchestrator.verdicts.judging import is_lost
 
+_PROGRESS = ("received", "seen_at", "activity", "label", "since")
+
 
 class Intake:
     """Syncs of different workers in one transaction, so that a reply acknowledges all its events or none."""
@@ -46,7 +48,7 @@ class Intake:
         with_news = [claim.lease.id for claim in claims if claim.report.events or claim.report.idle]
         self._batches = queues.held_by(db, with_news)
         released = {claim.lease.id for claim in claims if self._take_events(claim)}
-        flush_numbers(db, [claim.lease for claim in claims if claim.report.events], "received", "seen_at")
+        flush_numbers(db, [claim.lease for claim in claims if claim.report.events], *_PROGRESS)
         flush_numbers(db, [batch for batch in self._batches.values() if batch.executed], "executed")
         self._record_attempts()
         insert_all(db, Span, self._spans)
@@ -105,11 +107,15 @@ class Intake:
                 leases.fault(db, lease, lane, event.message, event.log)
             case events.Output():
                 db.store.logs.add_output(lease.run_id, event.log)
+            case events.Began():
+                lease.activity, lease.label = event.activity, _label(lease, batch)
+                lease.since = event.started + db.now - claim.sync.clock
             case events.Span():
-                build_name = lease.build.name if lease.build else ""
-                label = batch.queue.group.suite if batch else build_name
-                self._spans.append(self._span(claim, lane, label, event))
+                if event.activity == lease.activity:  # Files may be put back in the middle of a batch.
+                    lease.since = None
+                self._spans.append(self._span(claim, lane, _label(lease, batch), event))
             case events.Done():
+                lease.since = None
                 self._settle(claim)
             case events.CheckedOut() | events.Built() | events.BuildFailed() | events.Declined():
                 if lease.build:
@@ -165,6 +171,12 @@ class Intake:
             leases.end(self._db, lease)
             self.is_news = True
         return reply
+
+
+def _label(lease: Lease, batch: Batch | None) -> str:
+    if lease.build:
+        return lease.build.name
+    return batch.queue.group.suite if batch else lease.label or ""  # A cancelled run has no batches.
 
 
 def _twin_refusal(sync: Sync) -> str:

@@ -9,6 +9,7 @@ from orchestrator.runs import builds, queues
 from orchestrator.runs.containment import contained
 from orchestrator.runs.problems import note, note_on
 from orchestrator.runs.unfinished import owed, write_off
+from orchestrator.store import spans
 from orchestrator.store.database import Transaction
 from orchestrator.store.results import durations
 from orchestrator.store.schema.runs import AT_ONCE, Span
@@ -100,6 +101,8 @@ def take_back(db: Transaction, lease: Lease, why: str, *, is_loss: bool) -> None
     with contained(db, lease.run_id):
         if lease.holder:
             _blame_holder(db, lease, why)
+        if span := spans.so_far(lease, lease.seen_at):
+            db.add(span)
         if batch := db.scalar(select(Batch).filter_by(lease_id=lease.id)):
             settle(db, batch, is_loss=is_loss)
         end(db, lease, is_loss=is_loss)

@@ -29,7 +29,7 @@ class RunLogs:
         return [LogRange(offset, len(log)) for offset, log in zip(offsets, logs, strict=False)]
 
     def output_path(self, run_id: int) -> Path:
-        """What the tests of a verbose run printed, as it came."""
+        """What its tests printed, as it came: all of it in a verbose run, and else some of the slow ones'."""
         return self._root / f"{run_id}.output"
 
     def add_output(self, run_id: int, lines: bytes) -> None:
@@ -43,6 +43,13 @@ class RunLogs:
         with path.open("rb") as file:
             file.seek(offset)
             return b"".join(line for line in file.readlines(_OUTPUT_BYTES) if line.endswith(b"\n"))
+
+    def last_output(self, run_id: int) -> bytes:
+        """Whole lines, about as many as `read_output` gives."""
+        path = self.output_path(run_id)
+        offset = max(0, path.stat().st_size - _OUTPUT_BYTES) if path.exists() else 0
+        lines = self.read_output(run_id, offset)
+        return lines.partition(b"\n")[2] if offset else lines
 
     def read(self, run_id: int, where: LogRange) -> bytes:
         with self.path(run_id).open("rb") as file:

@@ -17,8 +17,8 @@ from orchestrator.messages.runs import (
     RunSummary,
     Status,
     Tally,
-    Timings,
 )
+from orchestrator.store import spans
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import Group, Run, Span
 
@@ -86,7 +86,7 @@ def report(db: Transaction, run: Run) -> RunReport:
     return RunReport(
         **dict(summary(run)),
         bytes_pushed=int(db.scalar(select(func.sum(Span.bytes_pushed)).filter_by(run_id=run.id)) or 0),
-        timings=_timings(db, run),
+        timings=spans.timings(db, run),
         errors=tuple(error.message for error in run.errors),
         problems=run.problems,
         builds=tuple(
@@ -143,23 +143,4 @@ def _tally(db: Transaction, group: Group, kind_id: int) -> Tally:
         os_build=facts.os_build,
         counts=group.counts[kind_id],
         gpu_use=group.gpu_totals.seen.get(kind_id, {}),
-    )
-
-
-def _timings(db: Transaction, run: Run) -> Timings:
-    def busy_s(activity: str) -> float:
-        """The time during which at least one such span was open."""
-        spans = select(Span.started, Span.ended).filter_by(run_id=run.id, activity=activity)
-        total = reached = 0.0
-        for started, ended in db.execute(spans.order_by(Span.started)):
-            total += max(0, ended - max(started, reached))
-            reached = max(reached, ended)
-        return round(total, 3)
-
-    testing = select(func.max(Span.ended) - func.min(Span.started)).filter_by(run_id=run.id, activity="test")
-    return Timings(
-        queue_s=round((run.started_at or run.finished_at or db.now) - run.created_at, 3),
-        build_s=busy_s("build"),
-        deploy_s=busy_s("deploy"),
-        test_s=round(db.scalar(testing) or 0, 3),
     )

@@ -71,5 +71,6 @@ def _bridge(db: Connection, scope: str, gap_s: float, step_s: float) -> None:
     if abs(step_s) >= _PULSE_S:
         move(step_s, is_open, Run.created_at, Run.started_at)
         move(step_s, Span.run_id.in_(runs), Span.started, Span.ended)
+        move(step_s, Lease.run_id.in_(runs), Lease.since)
     if step_s <= -_PULSE_S:
         move(step_s, Errand.due_at > 0, Errand.due_at)

@@ -111,6 +111,10 @@ class Lease(Table):
     yielding: Mapped[bool] = mapped_column(default=False)
     published_at: Mapped[float] = mapped_column(default=0)
     seen_at: Mapped[float]
+    activity: Mapped[str | None]
+    label: Mapped[str | None]
+    since: Mapped[float | None]
+    """With those two: the span that its holder has begun. None once that has ended."""
 
     run: Mapped[Run] = relationship()
     worker: Mapped[Worker] = relationship()
