@@ -37,6 +37,8 @@ class Reconciler:
         """Grows whenever a run ends here, so that a follower can wait without asking the database."""
         self.workers = 0
         """How many were online at the last pass."""
+        self.redis_answers = True
+        """As a farm's server last found."""
         self._broker = broker
         self._woken = threading.Event()
         self._steady_since = self._last_pass = time.monotonic()
@@ -87,7 +89,8 @@ class Reconciler:
             _grant(db, is_open)
             if db.scalar(select(Run.id).where(is_open, Run.due_at == AT_ONCE).limit(1)):
                 self.wake()
-            announcements = dispatch.unannounced(db)
+            # A Redis that hangs would hold up this loop, and with it every run's reason to wait.
+            announcements = dispatch.unannounced(db) if self.redis_answers else []
         for role, worker, lease_id in announcements:
             self._broker.announce(role, worker, lease_id)
 
@@ -105,7 +108,7 @@ class Reconciler:
     def _advance(self, run_id: int, devices: Sequence[Candidate]) -> None:
         def step(db: Transaction) -> Run:
             run = db.get_one(Run, run_id)
-            if not run.status.is_final and advance(db, run, devices):
+            if not run.status.is_final and advance(db, run, devices, redis_answers=self.redis_answers):
                 advance_inquiry(db, run)
             return run
 

@@ -1,5 +1,8 @@
 """Routes for devices."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from fastapi import APIRouter, Depends, HTTPException
 
 from orchestrator.api.access import READERS, allow
@@ -8,6 +11,8 @@ from orchestrator.api.refusals import strict_json
 from orchestrator.messages.devices import Drain, FarmDevice
 from orchestrator.messages.submission import Label
 from orchestrator.store import roster
+from orchestrator.store.database import Transaction
+from orchestrator.store.schema.work import Device
 
 router = APIRouter(prefix="/devices", tags=["devices"])
 
@@ -20,18 +25,29 @@ def list_devices(backend: TheBackend) -> list[FarmDevice]:
 
 @router.post("/{name:path}/drain", status_code=204, dependencies=[Depends(allow()), Depends(strict_json)])
 def drain(backend: TheBackend, name: Label, request: Drain) -> None:
-    """Keep the device from runs, from the end of its running test."""
-    _set_drained(backend, name, request.reason)
+    """Keep the device from runs, from the end of its running test. A second reason is added to the first."""
+    with _changing(backend, name) as (db, device):
+        roster.drain(db, device, request.reason)
 
 
 @router.post("/{name:path}/release", status_code=204, dependencies=[Depends(allow())])
 def release(backend: TheBackend, name: Label) -> None:
     """Give a drained device back."""
-    _set_drained(backend, name, None)
+    with _changing(backend, name) as (_, device):
+        device.drained = None
 
 
-def _set_drained(backend: Backend, name: str, reason: str | None) -> None:
+@router.post("/{name:path}/remove", status_code=204, dependencies=[Depends(allow())])
+def remove(backend: TheBackend, name: Label) -> None:
+    """Take a device that is gone off the list. Its results stay."""
+    with _changing(backend, name) as (db, device):
+        roster.remove(db, device)
+
+
+@contextmanager
+def _changing(backend: Backend, name: str) -> Iterator[tuple[Transaction, Device]]:
     with backend.store.write() as db:
-        if not roster.drain(db, name, reason):
+        if (device := roster.named(db, name)) is None:
             raise HTTPException(404, f'there is no device "{name}"')
+        yield db, device
     backend.reconciler.wake()

@@ -18,7 +18,7 @@ def private_link(home: Path) -> Path:
     return home / "redis.sock"
 
 
-def redis_answers(url: str) -> bool:
+def redis_answers(url: str, *, quietly: bool = False) -> bool:
     """A wrong password is an error, which Celery would take for an outage."""
     limits = {"socket_timeout": _TIMEOUT_S, "socket_connect_timeout": _TIMEOUT_S}
     try:
@@ -27,6 +27,6 @@ def redis_answers(url: str) -> bool:
     except AuthenticationError:
         raise InputError("Redis refused the password; check `redis`, or TESTRACK_REDIS_URL") from None
     except RedisError as error:
-        log.warning("cannot reach Redis yet: %s", error)
+        log.log(logging.DEBUG if quietly else logging.WARNING, "cannot reach Redis yet: %s", error)
         return False
     return True

@@ -25,6 +25,7 @@ from orchestrator.store import retention, tokens
 from orchestrator.store.database import Store
 from orchestrator.web import site
 
+_WATCH_S = 1
 _MINUTE_S = 60
 _HOUR_S = 3600
 
@@ -39,7 +40,7 @@ def open_store(settings: Settings, home: Path) -> Store:
 def farm_app(settings: Settings, backend: Backend) -> FastAPI:
     app = create_app(backend)
     app.include_router(operation.router)
-    app.include_router(site.router)
+    site.add_to(app)
     if settings.github:
         app.include_router(webhook.router(backend.store, settings.github), prefix=API_PREFIX)
     return app
@@ -57,7 +58,7 @@ def running_server(settings: Settings, home: Path, redis_url: str) -> Iterator[N
         backend = Backend(store=store, reconciler=reconciler, max_blob_bytes=own.max_file_size)
         port = enter(serving(farm_app(settings, backend), *own.listen, drain=True))
         enter(reconciler.running())
-        enter(repeating(_periodic_work(settings, backend)))
+        enter(repeating(_periodic_work(settings, backend, redis_url)))
         log.info("listening on http://%s:%d", own.listen.host, port)
         with store.read() as db:
             if not tokens.listed(db):
@@ -65,7 +66,17 @@ def running_server(settings: Settings, home: Path, redis_url: str) -> Iterator[N
         yield
 
 
-def _periodic_work(settings: Settings, backend: Backend) -> Iterator[Periodic]:
+def _watch_redis(url: str, reconciler: Reconciler) -> None:
+    """It is said once for each outage. A refused password is one too."""
+    answers = False
+    try:
+        answers = redis_answers(url, quietly=not reconciler.redis_answers)
+    finally:
+        reconciler.redis_answers = answers
+
+
+def _periodic_work(settings: Settings, backend: Backend, redis_url: str) -> Iterator[Periodic]:
+    yield Periodic("watching Redis", _WATCH_S, partial(_watch_redis, redis_url, backend.reconciler))
     yield Periodic("closing abandoned local runs", _MINUTE_S, partial(clear_abandoned, backend.store))
     yield Periodic("retention", _HOUR_S, partial(retention.enforce, backend.store, settings.server.retention))
     yield from unattended_work(settings, backend.store)

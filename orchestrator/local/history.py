@@ -52,7 +52,7 @@ def served_history(home: Path, port: int = 0) -> Iterator[History]:
         clear_abandoned(store)
         idle = Reconciler(store, Broker("memory://"), lease_s=0)  # It is never started.
         app = create_app(Backend(store=store, reconciler=idle, own_token=token, own_role=Role.READ))
-        app.include_router(site.router)
+        site.add_to(app)
         app.include_router(entrance)
         with serving(app, _HOST, port) as bound:
             url = f"http://{_HOST}:{bound}"

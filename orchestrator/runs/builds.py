@@ -1,5 +1,7 @@
 """A run's builds and its checkout, from the queue to their end."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import select
 
 from jobs.build.errors import BUILDER_FAILED, CONDITION_IS_FALSE
@@ -99,18 +101,23 @@ def builders(db: Transaction) -> list[Worker]:
     return list(db.scalars(select(Worker).filter_by(scope=db.store.scope, role="builder", online=True)))
 
 
+def willing(build: Build, among: Sequence[Worker]) -> list[Worker]:
+    return [builder for builder in among if builder.name not in build.declined and builder.slots]
+
+
 def supervise(db: Transaction, run: Run) -> list[str]:
-    """End the queued builds that nobody will do, and say what the others wait for."""
+    """End the queued builds that nobody will do, and say which of the others lack a builder."""
     queued = [build for build in run.builds if build.state is BuildState.QUEUED]
-    online = {builder.name for builder in builders(db)} if queued else set()
+    present = builders(db) if queued else []
+    online = {builder.name for builder in present}
     waits = []
     for build in queued:
         if online and online <= build.declined.keys():
             _skip_declined(db, build)
         elif not online and db.now - build.queued_at > run.submission.job.queue_timeout:
             _abandon(db, build, "no builder came within the job's queue_timeout")
-        else:
-            waits.append(f'build "{build.name}" waits for ' + ("a free builder" if online else "a builder"))
+        elif not willing(build, present):
+            waits.append(f'build "{build.name}" waits for a builder: {roster.absent_builders(db)}')
     return waits
 
 

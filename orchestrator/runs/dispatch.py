@@ -20,16 +20,18 @@ _WARY_AFTER_LOSSES = 2
 
 
 def grant(db: Transaction, runs: Sequence[Run], devices: Sequence[Candidate]) -> None:
-    served = set(db.scalars(select(Lease.run_id).distinct()))
-    priorities = {
-        run.id: aged(run.priority, 0 if run.id in served else db.now - run.served_at) for run in runs
-    }
+    priorities = priorities_of(db, runs)
     _grant_builds(db, priorities)
-    if demands := _demands(db, priorities, devices):
-        decision = decide(demands, _holdings(db) if len(runs) > 1 else [])
+    if wanted := demands(db, priorities, devices):
+        decision = decide(wanted, _holdings(db) if len(runs) > 1 else [])
         _grant_devices(db, decision.grants, priorities)
         if decision.yields:
             db.execute(update(Lease).where(Lease.id.in_(decision.yields)).values(yielding=True))
+
+
+def priorities_of(db: Transaction, runs: Sequence[Run]) -> dict[int, int]:
+    served = set(db.scalars(select(Lease.run_id).distinct()))
+    return {run.id: aged(run.priority, 0 if run.id in served else db.now - run.served_at) for run in runs}
 
 
 def unannounced(db: Transaction) -> list[tuple[str, str, int]]:
@@ -52,7 +54,7 @@ def _grant_builds(db: Transaction, priorities: dict[int, int]) -> None:
     held = dict(db.execute(select(Lease.build_id, Lease.worker_id).where(Lease.build_id.is_not(None))).all())
     load = Counter(held.values())
     for build in sorted(queued, key=lambda build: (-priorities[build.run_id], build.id)):
-        willing = [each for each in builders if each.name not in build.declined and each.slots]
+        willing = builds.willing(build, builders)
         if build.losses >= _WARY_AFTER_LOSSES or build.run.unclaimed_at:
             faults = _faults(db, build.run_id)
             fewest = min((faults[each.name] for each in willing), default=0)
@@ -67,7 +69,7 @@ def _grant_builds(db: Transaction, priorities: dict[int, int]) -> None:
             db.add(Lease(run_id=build.run_id, worker=builder, build=build, priority=priority, seen_at=db.now))
 
 
-def _demands(db: Transaction, priorities: dict[int, int], devices: Sequence[Candidate]) -> list[Demand]:
+def demands(db: Transaction, priorities: dict[int, int], devices: Sequence[Candidate]) -> list[Demand]:
     if len(priorities) == 1 and not any(device.free for device in devices):
         return []
     is_waiting = Batch.lease_id.is_(None) & Batch.run_id.in_(priorities)

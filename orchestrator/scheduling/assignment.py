@@ -59,7 +59,7 @@ def decide(demands: Sequence[Demand], holdings: Sequence[Holding]) -> Decision:
     held = {holding.device_id: holding for holding in holdings}
     taken: set[int] = set()
     decision = Decision([], [])
-    for demand in sorted(demands, key=lambda demand: (demand.urgency, -demand.run_id), reverse=True):
+    for demand in _in_line(demands):
         untaken = [device for device in demand.devices if device.id not in taken]
         free = [device for device in untaken if device.free]
         free.sort(key=lambda device: (wanted_by[device.id], demand.slot not in device.slots, device.id))
@@ -72,6 +72,21 @@ def decide(demands: Sequence[Demand], holdings: Sequence[Holding]) -> Decision:
         decision.grants.extend((demand, device) for device in free)
         decision.yields.extend(holding.lease_id for holding in victims if not holding.yielding)
     return decision
+
+
+def ahead(demands: Sequence[Demand]) -> dict[int, int]:
+    """By run, another one that is first in line for a device which both wait for."""
+    first_for: dict[int, int] = {}
+    found: dict[int, int] = {}
+    for demand in _in_line(demands):
+        for device in demand.devices:
+            if (first := first_for.setdefault(device.id, demand.run_id)) != demand.run_id:
+                found.setdefault(demand.run_id, first)
+    return found
+
+
+def _in_line(demands: Sequence[Demand]) -> list[Demand]:
+    return sorted(demands, key=lambda demand: (demand.urgency, -demand.run_id), reverse=True)
 
 
 def _outranks(demand: Demand, holding: Holding) -> bool:

@@ -1,12 +1,14 @@
 """The farm at a glance: its jobs, queue, workers, schedules and shaders."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import selectinload
 
+from jobs.wire.sync import PROTOCOL
 from orchestrator.messages.runs import RunSummary
+from orchestrator.scheduling.assignment import aged
 from orchestrator.store.database import Transaction
 from orchestrator.store.runs import summary
 from orchestrator.store.schema.runs import Run
@@ -21,6 +23,14 @@ class OpenRun(NamedTuple):
     """How many it holds."""
     batches: int
     """How many wait for a device."""
+    priority: int
+    """With what it has gained by waiting."""
+
+
+class ListedWorker(NamedTuple):
+    worker: Worker
+    state: Literal["online", "stopping", "stopped", "offline", "outdated"]
+    leases: int
 
 
 def jobs(db: Transaction) -> Sequence[str]:
@@ -31,17 +41,30 @@ def jobs(db: Transaction) -> Sequence[str]:
 
 def open_runs(db: Transaction) -> list[OpenRun]:
     """The most urgent first."""
-    held = select(Lease.run_id, func.count(Lease.device_id)).group_by(Lease.run_id)
+    held = select(Lease.run_id, func.count(Lease.device_id), func.max(Lease.priority)).group_by(Lease.run_id)
     waiting = select(Batch.run_id, func.count()).filter_by(lease_id=None).group_by(Batch.run_id)
-    devices, batches = dict(db.execute(held).all()), dict(db.execute(waiting).all())
+    holdings = {run_id: (devices, priority) for run_id, devices, priority in db.execute(held)}
+    batches = dict(db.execute(waiting).all())
     query = select(Run).filter_by(finished_at=None).options(selectinload(Run.groups))
-    runs = db.scalars(query.order_by(Run.priority.desc(), Run.id).limit(_MOST_LISTED))
-    return [OpenRun(summary(run), devices.get(run.id, 0), batches.get(run.id, 0)) for run in runs]
+    found = []
+    for run in db.scalars(query.order_by(Run.priority.desc(), Run.id).limit(_MOST_LISTED)):
+        devices, priority = holdings.get(run.id, (0, aged(run.priority, db.now - run.served_at)))
+        found.append(OpenRun(summary(run), devices, batches.get(run.id, 0), priority))
+    return sorted(found, key=lambda each: (-each.priority, each.run.id))
 
 
-def workers(db: Transaction) -> Sequence[Worker]:
-    query = select(Worker).filter_by(scope=db.store.scope).order_by(Worker.role, Worker.name)
-    return db.scalars(query.limit(_MOST_LISTED)).all()
+def workers(db: Transaction) -> list[ListedWorker]:
+    leases = select(func.count(Lease.id)).filter_by(worker_id=Worker.id).scalar_subquery()
+    query = select(Worker, leases).filter_by(scope=db.store.scope).order_by(Worker.role, Worker.name)
+    return [_listed(worker, count) for worker, count in db.execute(query.limit(_MOST_LISTED))]
+
+
+def _listed(worker: Worker, leases: int) -> ListedWorker:
+    if worker.protocol != PROTOCOL:
+        return ListedWorker(worker, "outdated", leases)
+    if not worker.slots:
+        return ListedWorker(worker, "stopping" if leases else "stopped", leases)
+    return ListedWorker(worker, "online" if worker.online else "offline", leases)
 
 
 def schedules(db: Transaction) -> Sequence[str | None]:

@@ -8,12 +8,15 @@ from sqlalchemy.orm import contains_eager
 
 from jobs import devices
 from jobs.devices import Facts, Health, State
+from jobs.errors import InputError
 from jobs.wire.sync import PROTOCOL
 from orchestrator.messages.devices import FarmDevice
 from orchestrator.scheduling.eligibility import Candidate
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import Kind
 from orchestrator.store.schema.work import Device, Lease, Worker
+
+_MOST_NAMED = 3
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +34,8 @@ def register(db: Transaction, worker: Worker, reported: Sequence[devices.Device]
             if device.health.state is not State.GONE:
                 log.warning("%s reports %s, which %s has; ignored", worker.name, row.name, row.worker.name)
             continue
+        if not row and device.facts and device.health.state is State.GONE:
+            continue  # It was removed, and its agent still remembers it.
         last_kind_id = row.kind_id if row else None
         kind_id = _kind_id(db, device.facts, kinds) if device.facts else last_kind_id
         row = row or Device(scope=worker.scope, name=device.name)
@@ -82,7 +87,7 @@ def has_unleased(db: Transaction) -> bool:
 
 
 def describe(db: Transaction) -> list[FarmDevice]:
-    """Every device that was ever seen, usable or not."""
+    """Every device, usable or not."""
     rows = db.execute(
         select(Device, Lease.run_id)
         .join(Worker, Device.worker)
@@ -108,12 +113,19 @@ def too_old(role: str, name: str) -> str:
     return f"{role} {name} is too old for this server; upgrade Testrack on its host, and start it again"
 
 
-def outdated_builders(db: Transaction) -> list[str]:
-    """Why there is no builder, if that is the reason."""
-    builders = db.scalars(select(Worker).filter_by(scope=db.store.scope, role="builder")).all()
-    if any(builder.online for builder in builders):
-        return []
-    return [too_old(builder.role, builder.name) for builder in builders if builder.protocol != PROTOCOL]
+def absent_builders(db: Transaction) -> str:
+    """Why none takes work, the one that was last heard first."""
+    builders = select(Worker).filter_by(scope=db.store.scope, role="builder").order_by(Worker.seen_at.desc())
+    absences = [absence for builder in db.scalars(builders) if (absence := _absence(builder))]
+    return "; ".join(absences[:_MOST_NAMED]) or "none has connected"
+
+
+def _absence(worker: Worker) -> str | None:
+    if worker.protocol != PROTOCOL:
+        return too_old(worker.role, worker.name)
+    if not worker.slots:
+        return f"{worker.role} {worker.name} was told to stop"
+    return None if worker.online else f"{worker.role} {worker.name} is not answering"
 
 
 def _health(row: Device) -> Health:
@@ -126,12 +138,33 @@ def _health(row: Device) -> Health:
     return row.health
 
 
-def drain(db: Transaction, name: str, reason: str | None) -> bool:
-    """Keep a device from runs, from the end of its running test; None gives it back. False if unknown."""
-    row = db.scalar(select(Device).filter_by(scope=db.store.scope, name=name))
-    if row is None:
-        return False
-    row.drained = reason
-    if reason is not None and (lease := db.scalar(select(Lease).filter_by(device_id=row.id))):
+def named(db: Transaction, name: str) -> Device | None:
+    return db.scalar(select(Device).filter_by(scope=db.store.scope, name=name))
+
+
+def drain(db: Transaction, device: Device, reason: str) -> None:
+    """Keep it from runs, from the end of its running test. Earlier reasons stay until it is released."""
+    if reason not in (device.drained or "") or device.drained is None:
+        device.drained = f"{device.drained}; {reason}" if device.drained else reason
+    if lease := db.scalar(select(Lease).filter_by(device_id=device.id)):
         lease.yielding = True
-    return True
+
+
+def remove(db: Transaction, device: Device) -> None:
+    """Its results stay. It is listed again if it comes back."""
+    if _health(device).state is not State.GONE:
+        raise InputError(f"{device.name} is not gone; to keep it from runs, drain it")
+    if run_id := db.scalar(select(Lease.run_id).filter_by(device_id=device.id)):
+        raise InputError(f"run {run_id} still holds {device.name}")
+    db.delete(device)
+
+
+def remove_worker(db: Transaction, role: str, name: str) -> None:
+    """With its devices. It is listed again if it comes back."""
+    if not (worker := db.scalar(select(Worker).filter_by(scope=db.store.scope, role=role, name=name))):
+        raise InputError(f'there is no {role} "{name}"')
+    if not _absence(worker):
+        raise InputError(f"{worker.role} {worker.name} is online; stop it first")
+    if run_id := db.scalar(select(Lease.run_id).filter_by(worker_id=worker.id).limit(1)):
+        raise InputError(f"{worker.role} {worker.name} still works for run {run_id}")
+    db.delete(worker)

@@ -8,7 +8,9 @@ from orchestrator.api import devices as api
 from orchestrator.api.backend import TheBackend
 from orchestrator.messages.devices import Drain
 from orchestrator.messages.submission import Label
-from orchestrator.store import overview
+from orchestrator.runs import turns
+from orchestrator.scheduling import reasons
+from orchestrator.store import overview, roster
 from orchestrator.web.pages import ADMINISTERING, READING, PageRoute, redirect, render
 
 Field = Annotated[Label, Form()]
@@ -33,9 +35,29 @@ def release(backend: TheBackend, name: Field) -> Response:
     return redirect("/devices")
 
 
+@router.post("/devices/remove", dependencies=[ADMINISTERING])
+def remove_device(backend: TheBackend, name: Field) -> Response:
+    api.remove(backend, name)
+    return redirect("/devices")
+
+
 @router.get("/queue")
 def show_queue(request: Request, backend: TheBackend) -> Response:
     with backend.store.read() as db:
         return render(
-            request, "queue.html", queue=overview.open_runs(db), workers=overview.workers(db), live=True
+            request,
+            "queue.html",
+            queue={each.run.id: each for each in overview.open_runs(db)},
+            ahead=turns.ahead(db),
+            priority=reasons.priority,
+            workers=overview.workers(db),
+            redis_answers=backend.reconciler.redis_answers,
+            live=True,
         )
+
+
+@router.post("/workers/remove", dependencies=[ADMINISTERING])
+def remove_worker(backend: TheBackend, role: Field, name: Field) -> Response:
+    with backend.store.write() as db:
+        roster.remove_worker(db, role, name)
+    return redirect("/queue")

@@ -62,7 +62,7 @@ def render(request: Request, template: str, status_code: int = 200, /, **context
     role = getattr(request.state, "role", None)
     page = templates(_TEMPLATES).get_template(template)
     html = page.render(context, served=True, role=role, path=request.url.path, link=link)
-    return HTMLResponse(html, status_code)
+    return HTMLResponse(html, status_code, _HEADERS)
 
 
 def redirect(path: str) -> RedirectResponse:
@@ -79,14 +79,14 @@ class PageRoute(APIRoute):
                     raise HTTPException(403, "This request came from another site, so nothing was done.")
                 response = await handle(request)
             except HTTPException as error:
-                response = _refusal(request, error.status_code, error.detail)
+                response = refusal(request, error.status_code, error.detail)
             except RequestValidationError as error:
                 problems = (f"{each['loc'][1]}: {each['msg']}" for each in error.errors())
-                response = _refusal(request, 400, "; ".join(problems))
+                response = refusal(request, 400, "; ".join(problems))
             except InputError as error:
-                response = _refusal(request, 400, str(error))
+                response = refusal(request, 400, str(error))
             except DatabaseError as error:
-                response = _refusal(request, 503, str(error))
+                response = refusal(request, 503, str(error))
             response.headers.update(_HEADERS)
             return response
 
@@ -101,7 +101,7 @@ def _comes_from_here(request: Request) -> bool:
     return request.headers.get("origin", "").partition("://")[2] == request.url.netloc
 
 
-def _refusal(request: Request, status: int, message: str) -> Response:
+def refusal(request: Request, status: int, message: str) -> Response:
     if status != 401:
         return render(request, "error.html", status, status=status, message=message)
     here = f"{request.url.path}?{request.url.query}".rstrip("?") if request.method == "GET" else "/"

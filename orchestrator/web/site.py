@@ -1,18 +1,33 @@
 """All the dashboard's routes."""
 
-from typing import Literal
-
-from fastapi import APIRouter
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.responses import FileResponse
+from starlette.exceptions import HTTPException
 
 from orchestrator.reports.html import ASSETS
 from orchestrator.web import farm, history, login, runs, speed
+from orchestrator.web.pages import refusal
 
 router = APIRouter(include_in_schema=False)
 for module in (login, runs, history, speed, farm):
     router.include_router(module.router)
 
 
+def add_to(app: FastAPI) -> None:
+    app.include_router(router)
+    for status in (404, 405):
+        app.exception_handler(status)(_unknown_address)
+
+
 @router.get("/assets/{name}")
-def asset(name: Literal["style.css", "page.js"]) -> FileResponse:
+def asset(name: str) -> FileResponse:
+    if name not in ("style.css", "page.js"):
+        raise HTTPException(404)
     return FileResponse(ASSETS / name, headers={"cache-control": "max-age=300"})
+
+
+async def _unknown_address(request: Request, error: HTTPException) -> Response:
+    if request.url.path.startswith("/api/"):
+        return await http_exception_handler(request, error)
+    return refusal(request, error.status_code, "There is no page at this address.")

@@ -34,7 +34,7 @@ def test_an_urgent_run_takes_the_device_between_tests_and_nothing_is_repeated(fa
     nightly = submit(farm, script, suite={"matrix": {"n": list(range(10))}}, priority=20)
     eventually(on_device(farm, "order").exists)
     urgent = submit(farm, f"echo urgent >>{TMP}/order", priority=70)
-    assert "other runs hold" in waiting(farm, urgent)
+    assert waiting(farm, urgent).startswith(f"run {nightly} (priority 20)")
     on_device(farm, "go").touch()
 
     assert farm.ended(urgent).counts == {"passed": 1}
