@@ -110,7 +110,7 @@ def take_back(db: Transaction, lease: Lease, why: str, *, is_loss: bool) -> None
 
 def _blame_holder(db: Transaction, lease: Lease, why: str) -> None:
     if not lease.run.status.is_final:
-        fault(db, lease, lease.device.name if lease.device else lease.worker.name, why)
+        fault(db, lease, lease.lane, why)
 
 
 def fault(db: Transaction, lease: Lease, lane: str, message: str, log: bytes = b"") -> None:

@@ -4,11 +4,12 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Text, case, func, select, type_coerce
+from sqlalchemy import ColumnElement, Select, Text, func, select, type_coerce
 
 from jobs.devices import Facts
 from jobs.outcomes import Outcome, Verdict
 from orchestrator.messages import results as messages
+from orchestrator.store import spans
 from orchestrator.store.database import Transaction
 from orchestrator.store.results import describe
 from orchestrator.store.schema.runs import Group, Result, Run, Span
@@ -28,6 +29,8 @@ class ResultFilter:
     show: Show = "all"
     text: str = ""
     signature: str = ""
+    suite: str = ""
+    device: str = ""
 
 
 class Entry(NamedTuple):
@@ -44,6 +47,7 @@ class Stretch(NamedTuple):
     label: str
     started: float
     ended: float
+    run_id: int
 
 
 def by_cause(
@@ -119,30 +123,39 @@ def entries(db: Transaction, run: Run, tests: Sequence[tuple[str, str]]) -> list
 
 def lanes(db: Transaction, run: Run) -> list[str]:
     """Builders and devices, in the order in which they began."""
-    query = select(Span.lane).where(_spent_on(run)).group_by(Span.lane)
-    return list(db.scalars(query.order_by(func.min(Span.started), Span.lane)))
+    query = select(Span.lane).where(Span.run_id.in_(family(run))).group_by(Span.lane)
+    stored = db.scalars(query.order_by(func.min(Span.started), Span.lane))
+    return list(dict.fromkeys([*stored, *(span.lane for span in spans.under_way(db, family(run)))]))
 
 
 def stretches(db: Transaction, run: Run, of_lanes: Sequence[str]) -> list[Stretch]:
     """Whatever a child run did has the activity `children`, and that run's purpose as its label."""
-    is_own = Span.run_id == run.id
-    activity = case((is_own, Span.activity), else_="children")
-    label = case((is_own, Span.label), else_=Run.purpose)
-    query = select(Span.lane, activity, label, Span.started, Span.ended).join_from(Span, Run)
-    rows = db.execute(query.where(_spent_on(run), Span.lane.in_(of_lanes)).order_by(Span.started))
-    return [Stretch(*row) for row in rows]
+    purposes = dict(db.execute(select(Run.id, Run.purpose).where(Run.id.in_(family(run)))).all())
+    query = select(Span.lane, Span.activity, Span.label, Span.started, Span.ended, Span.run_id)
+    stored = db.execute(query.where(Span.run_id.in_(family(run)), Span.lane.in_(of_lanes)))
+    found = [Stretch(*row) for row in stored] + [
+        Stretch(span.lane, span.activity, span.label, span.started, span.ended, span.run_id)
+        for span in spans.under_way(db, family(run))
+        if span.lane in of_lanes
+    ]
+    return [
+        each if each.run_id == run.id else each._replace(activity="children", label=purposes.get(each.run_id) or "")
+        for each in sorted(found, key=lambda each: each.started)
+    ]
 
 
-def _spent_on(run: Run) -> ColumnElement[bool]:
-    """The run's own spans, and those of the child runs that it waited for."""
-    family = select(Run.id).filter_by(id=run.id).cte(recursive=True)
-    children = select(Run.id).where(Run.parent_id == family.c.id)
+def family(run: Run) -> Select[int]:
+    """The ids of the run, and of the child runs that it waited for."""
+    ids = select(Run.id).filter_by(id=run.id).cte(recursive=True)
+    children = select(Run.id).where(Run.parent_id == ids.c.id)
     if run.finished_at:
         children = children.where(Run.created_at <= run.finished_at)
-    return Span.run_id.in_(select(family.union_all(children)))
+    return select(ids.union_all(children))
 
 
 def _may_hold(group: Group, wanted: ResultFilter) -> bool:
+    if wanted.suite not in ("", group.suite):
+        return False
     return any(standing in _STANDINGS[wanted.show] for counts in group.counts.values() for standing in counts)
 
 
@@ -152,6 +165,8 @@ def _conditions(wanted: ResultFilter) -> list[ColumnElement[bool]]:
         conditions.append(Result.test.icontains(wanted.text, autoescape=True))
     if wanted.signature:
         conditions.append(Result.signature == wanted.signature)
+    if wanted.device:
+        conditions.append(Result.device == wanted.device)
     if wanted.show == "failing":
         conditions.append(Result.verdict.is_not(None))
     elif wanted.show == "skipped":

@@ -15,16 +15,18 @@ def so_far(lease: Lease, until: float) -> Span | None:
     """What its holder has begun and not ended, as a row that is not stored."""
     if lease.since is None:
         return None
-    lane = lease.device.name if lease.device else lease.worker.name
-    what = {"activity": lease.activity, "label": lease.label}
-    return Span(run_id=lease.run_id, lane=lane, **what, started=lease.since, ended=max(lease.since, until))
+    what = {"lane": lease.lane, "activity": lease.activity, "label": lease.label}
+    return Span(run_id=lease.run_id, **what, started=lease.since, ended=max(lease.since, until))
+
+
+def at_work(db: Transaction, run_ids: Sequence[int] | Select[int]) -> Sequence[Lease]:
+    """The leases whose holders have begun something, the oldest open span first."""
+    begun = select(Lease).where(Lease.run_id.in_(run_ids), Lease.activity.is_not(None))
+    return db.scalars(begun.options(joinedload(Lease.worker)).order_by(Lease.since.nulls_last())).all()
 
 
 def under_way(db: Transaction, run_ids: Sequence[int] | Select[int]) -> list[Span]:
-    """The oldest first. They end now."""
-    busy = select(Lease).where(Lease.run_id.in_(run_ids), Lease.since.is_not(None)).order_by(Lease.since)
-    leases = db.scalars(busy.options(joinedload(Lease.worker)))
-    return [span for lease in leases if (span := so_far(lease, db.now))]
+    return [span for lease in at_work(db, run_ids) if (span := so_far(lease, db.now))]
 
 
 def timings(db: Transaction, run: Run) -> Timings:

@@ -21,7 +21,7 @@ from orchestrator.store import browsing, overview, runs
 from orchestrator.store.browsing import ResultFilter, Show
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import Run
-from orchestrator.web import timeline
+from orchestrator.web import endings, following, timeline
 from orchestrator.web.pages import READING, SUBMITTING, Exact, PageRoute, Typed, redirect, render
 
 _MOST_CLUSTERS = 20
@@ -53,6 +53,7 @@ def list_runs(
             request,
             "runs.html",
             page=page,
+            endings=endings.of_runs(db, page.runs),
             jobs=overview.jobs(db),
             statuses=Status,
             chosen=chosen,
@@ -68,6 +69,8 @@ def show_run(
     show: Show | None = None,
     q: Typed = "",
     cause: Typed = "",
+    suite: Exact = "",
+    device: Exact = "",
     after_suite: Exact = "",
     after_test: Exact = "",
 ) -> Response:
@@ -76,8 +79,9 @@ def show_run(
         report = runs.report(db, run)
         context = _context(db, report, _findings(db, run, report))
         context["show"] = show = show or ("all" if q else context["show"])
+        wanted = ResultFilter(show, q, cause, suite, device)
         names = browsing.names(
-            db, run, ResultFilter(show, q, cause), after=(after_suite, after_test), limit=ROWS_PER_PAGE + 1
+            db, run, wanted, after=(after_suite, after_test), limit=ROWS_PER_PAGE + 1
         )
         children = runs.page(db, parent=run.id, limit=_MOST_CHILDREN).runs
         return render(
@@ -88,7 +92,11 @@ def show_run(
             rows=_grid(db, run, names[:ROWS_PER_PAGE]).rows.items(),
             last=names[ROWS_PER_PAGE - 1] if names[ROWS_PER_PAGE:] else None,
             is_first=not after_suite,
+            wanted=wanted,
             children=children,
+            endings=endings.of_runs(db, children),
+            now=following.now(db, run),
+            has_output=db.store.logs.output_path(run.id).exists(),
             has_workers=bool(overview.workers(db)),
             live=_may_change(db, run, children),
         )
@@ -109,7 +117,7 @@ def show_timeline(request: Request, backend: TheBackend, run_id: RunId, start: N
         run = find(db, run_id)
         names, end = browsing.lanes(db, run), (start or 0) + _LANES_PER_PAGE
         stretches = browsing.stretches(db, run, names[start:end])
-        drawn = timeline.draw(stretches, run.created_at, run.started_at, run.finished_at or db.now)
+        drawn = timeline.draw(run, stretches, run.finished_at or db.now)
         more = end if names[end:] else None
         return render(
             request,
@@ -132,6 +140,13 @@ def log(
         return PlainTextResponse(backend.store.logs.read(run_id, LogRange(offset, size)))
     except FileNotFoundError:
         raise HTTPException(404, f"run {run_id} has no logs") from None
+
+
+@router.get("/runs/{run_id}/output")
+def output(backend: TheBackend, run_id: RunId) -> Response:
+    if not (lines := backend.store.logs.last_output(run_id)):
+        raise HTTPException(404, f"no test of run {run_id} has sent output while it ran")
+    return PlainTextResponse(lines)
 
 
 @router.get("/files/{digest}")

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from urllib.parse import urlencode
 
 from orchestrator.store.browsing import Stretch
+from orchestrator.store.schema.runs import Run
 
 _THINNEST_PERCENT = 0.5
 
@@ -15,6 +17,7 @@ class Bar:
     x: float
     width: float
     seconds: float
+    link: str
 
 
 @dataclass
@@ -39,12 +42,26 @@ class Timeline:
     lanes: dict[str, Lane]
 
 
-def draw(stretches: Sequence[Stretch], created_at: float, started_at: float | None, until: float) -> Timeline:
+def draw(run: Run, stretches: Sequence[Stretch], until: float) -> Timeline:
     """`stretches` are in the order of their starts."""
+    created_at = run.created_at
     total_s = max(until, created_at + 0.001, *(stretch.ended for stretch in stretches)) - created_at
     lanes: dict[str, Lane] = {}
-    queued = Stretch("Queue", "queue", "before any work", created_at, started_at or until)
-    for lane, activity, label, started, ended in (queued, *stretches):
-        x, seconds = 100 * max(0, started - created_at) / total_s, max(0, ended - started)
-        lanes.setdefault(lane, Lane()).add(Bar(activity, label, x, 100 * seconds / total_s, seconds))
+    queued = Stretch("Queue", "queue", "before any work", created_at, run.started_at or until, run.id)
+    for each in (queued, *stretches):
+        x, seconds = 100 * max(0, each.started - created_at) / total_s, max(0, each.ended - each.started)
+        bar = Bar(each.activity, each.label, x, 100 * seconds / total_s, seconds, _link(run, each))
+        lanes.setdefault(each.lane, Lane()).add(bar)
     return Timeline(total_s, lanes)
+
+
+def _link(run: Run, stretch: Stretch) -> str:
+    """To what came of it: results, a log, or else the page of its run."""
+    page = f"/runs/{stretch.run_id}"
+    if stretch.activity in ("deploy", "list", "test"):
+        device = {"device": stretch.lane} if stretch.activity == "test" else {}
+        return f"{page}?{urlencode({'show': 'all', 'suite': stretch.label} | device)}#tests"
+    logs = (build.log_range for build in run.builds if build.name == stretch.label)
+    if stretch.activity in ("checkout", "build") and (log := next(logs, None)):
+        return f"{page}/log?offset={log.offset}&size={log.size}"
+    return page

@@ -1,12 +1,18 @@
 const REFRESH_MS = 2000;
+const PATIENCE_MS = 10000;
+const REFUSALS = {
+  401: "You were signed out, or your token was revoked.",
+  404: "The server no longer has this.",
+  503: "The server cannot answer for now.",
+};
 const SHOWN = {
   all: /^/,
   skipped: /class="count skipped"/,
   failing: /class="count (?!passed|skipped)/,
 };
 
-function localizeTimes() {
-  for (const time of document.querySelectorAll("time[data-at]")) {
+function localizeTimes(page) {
+  for (const time of page.querySelectorAll("time[data-at]")) {
     const moment = new Date(time.dataset.at * 1000);
     time.textContent = moment.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   }
@@ -20,42 +26,104 @@ async function copyCommand(button) {
   button.textContent = navigator.clipboard ? "Copied" : "Selected";
 }
 
-/** Fetch the page again, and replace the regions that changed, until the server stops asking for it. */
+const isAtEnd = (log) => log.scrollHeight - log.scrollTop - log.clientHeight < 8;
+const isTypedIn = (node) => node.nodeName === "FORM" && [...node.querySelectorAll("input")].some((input) => input.value !== input.defaultValue);
+const isSelected = (node) => !getSelection().isCollapsed && getSelection().containsNode(node, true);
+
+/** Equal for the nodes that stand for the same thing in two versions of a page. */
+function keyOf(node) {
+  if (!(node instanceof Element)) return node.nodeName;
+  const subject = node.matches("article, tr") && node.querySelector("a[href]")?.getAttribute("href");
+  return `${node.nodeName} ${node.id || node.getAttribute("action") || subject || node.classList[0]}`;
+}
+
+/** Make `old` read like `fresh`, with as many of its own nodes as can stay: they hold what the reader did. */
+function update(old, fresh) {
+  if (old.isEqualNode(fresh)) return old;
+  if (!(old instanceof Element)) return Object.assign(old, { data: fresh.data });
+  if (old.matches("[data-follow]") && (!isAtEnd(old) || isSelected(old))) return old;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  const spare = new Map([...old.childNodes].map((child) => [keyOf(child), []]));
+  for (const child of old.childNodes) spare.get(keyOf(child)).push(child);
+  const children = [...fresh.childNodes].map((child) => {
+    const match = spare.get(keyOf(child))?.shift();
+    return match ? update(match, child) : child;
+  });
+  for (const child of [...spare.values()].flat()) if (!isTypedIn(child)) child.remove();
+  // Only elements are in the way: to move one costs its focus, and to move the text between them nothing.
+  let last = null;
+  for (const child of children) {
+    let next = last ? last.nextSibling : old.firstChild;
+    while (child instanceof Element && next && (!(next instanceof Element) || !children.includes(next))) next = next.nextSibling;
+    if (child !== next) old.insertBefore(child, last ? last.nextSibling : old.firstChild);
+    last = child;
+  }
+  return old;
+}
+
+function show(page) {
+  const focused = document.activeElement;
+  const scrolled = [...document.querySelectorAll("pre, .scroll")].map((box) => [box, box.scrollLeft, box.scrollTop]);
+  const paused = [...document.querySelectorAll("[data-follow]")].filter((log) => !isAtEnd(log));
+  localizeTimes(page);
+  update(document.querySelector("main"), page.querySelector("main"));
+  document.title = page.title;
+  // What had to move, as when a commoner cause overtakes another, has lost these.
+  for (const [box, left, top] of scrolled) if (box.scrollLeft !== left || box.scrollTop !== top) box.scrollTo(left, top);
+  if (document.activeElement !== focused) focused?.focus({ preventScroll: true });
+  scrollToEnds(paused);
+}
+
+function scrollToEnds(except) {
+  for (const log of document.querySelectorAll("[data-follow]")) if (!except.includes(log)) log.scrollTop = log.scrollHeight;
+}
+
+/** Fetch the page again and again, until the server stops asking for it. Say so whenever that fails. */
 function follow() {
-  const regions = (page) => [...page.querySelectorAll("[data-live]")];
-  const seen = new Map(regions(document).map((region) => [region.id, region.innerHTML]));
   const address = new URL(location);
   // The grid's default changes with a run's first failure, and must not under the reader's eyes.
   document.querySelectorAll("[name=show]").forEach((show) => address.searchParams.set("show", show.value));
+  const warning = Object.assign(document.createElement("p"), { id: "stale", className: "alarm", role: "alert" });
+  let heardAt = new Date();
 
-  function replace(old, fresh) {
-    const isSelected = String(getSelection()) && getSelection().containsNode(old, true);
-    const isTypedIn = [...old.querySelectorAll("input")].some((input) => input.value !== input.defaultValue);
-    if (isSelected || isTypedIn || old.querySelector("input:focus")) return false;
-    seen.set(fresh.id, fresh.innerHTML);
-    const open = new Set([...old.querySelectorAll("details[open]")].map((details) => details.id));
-    for (const details of fresh.querySelectorAll("details")) details.open = open.has(details.id);
-    const scrolled = old.querySelector(".scroll")?.scrollLeft;
-    old.replaceWith(fresh);
-    fresh.querySelector(".scroll")?.scrollTo(scrolled, 0);
-    return true;
+  function warn(status) {
+    const why = REFUSALS[status] ?? (status ? `The server answers with an error (${status}).` : "The server does not answer.");
+    const text = `${why} This page shows how things stood on ${heardAt.toLocaleString([], { dateStyle: "medium", timeStyle: "medium" })}. `;
+    if (warning.isConnected && warning.firstChild.data === text) return;
+    if (!warning.isConnected) document.title = `Stale: ${document.title}`;
+    warning.replaceChildren(text);
+    if (status === 401) warning.append(Object.assign(document.createElement("a"), { href: location.pathname + location.search, textContent: "Sign in" }));
+    document.body.prepend(warning);
   }
 
   async function refresh() {
-    const response = await fetch(address);
-    if (!response.ok) return response.status >= 500;
+    const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS) });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    const changed = regions(page).filter((fresh) => seen.get(fresh.id) !== fresh.innerHTML);
-    const replaced = changed.map((fresh) => replace(document.getElementById(fresh.id), fresh));
-    document.title = page.title;
-    localizeTimes();
-    return page.body.hasAttribute("data-refresh") || replaced.includes(false);
+    // A proxy may put a page of its own in the server's place.
+    if (!response.ok || !page.querySelector(".brand")) return warn(response.ok ? 0 : response.status);
+    heardAt = new Date();
+    warning.remove();
+    show(page);
+    document.body.toggleAttribute("data-refresh", page.body.hasAttribute("data-refresh"));
   }
 
   async function tick() {
-    if (document.hidden || (await refresh().catch(() => true))) setTimeout(tick, REFRESH_MS);
+    if (!document.hidden) await refresh().catch(() => warn(0));
+    if (document.body.hasAttribute("data-refresh")) setTimeout(tick, REFRESH_MS);
   }
+  scrollToEnds([]);
   setTimeout(tick, REFRESH_MS);
+}
+
+/** Whoever looks for a test by its name wants it however it did. They can narrow that afterwards. */
+function widenSearch(event) {
+  const { q, show } = event.target.form ?? {};
+  if (event.target === q && show && q.value.trim() === "" && event.inputType.startsWith("insert")) show.value = "all";
 }
 
 /** report.html has no server to filter and page its grid. The rows are HTML that the template escaped. */
@@ -72,6 +140,7 @@ function pageGrid(source) {
 
   function turnTo(first) {
     start = first;
+    history.replaceState({ q: form.q.value, show: form.show.value, start }, "");
     const shown = found.slice(start, start + perPage);
     grid.querySelector("tbody").innerHTML = shown.join("</tr>");
     grid.querySelector(".empty").hidden = shown.length > 0;
@@ -81,20 +150,29 @@ function pageGrid(source) {
     next.disabled = start + perPage >= found.length;
   }
 
-  function filter(event) {
-    event?.preventDefault();
+  function filter(first) {
     const text = form.q.value.trim().toLowerCase().replace(/[&<>"']/g, (character) => entities[character]);
     found = rows.filter((row) => SHOWN[form.show.value].test(row) && nameOf(row).includes(text));
-    turnTo(0);
+    turnTo(first < found.length ? first : 0);
   }
 
-  form.oninput = form.onsubmit = filter;
+  form.oninput = form.onsubmit = (event) => {
+    event.preventDefault();
+    filter(0);
+  };
   previous.onclick = next.onclick = (event) => turnTo(start + event.target.dataset.turn * perPage);
-  filter();
+  // After Back, a browser would put the form back by itself, and tell no script.
+  form.autocomplete = "off";
+  const left = history.state ?? { q: "", show: form.show.value, start: 0 };
+  [form.q.value, form.show.value] = [left.q, left.show];
+  filter(left.start);
 }
 
 document.addEventListener("click", ({ target }) => target.matches("[data-copy]") && copyCommand(target));
+document.addEventListener("beforeinput", widenSearch);
+// A served page's filters are those of its address, whatever they were when it was left.
+addEventListener("pageshow", () => document.getElementById("all-rows") || document.querySelectorAll("form.filters").forEach((form) => form.reset()));
 document.addEventListener("change", ({ target }) => target.matches("[data-submit]") && target.form.requestSubmit());
 if (document.body.hasAttribute("data-refresh")) follow();
 document.querySelectorAll("#all-rows").forEach(pageGrid);
-localizeTimes();
+localizeTimes(document);

@@ -114,9 +114,14 @@ class Lease(Table):
     activity: Mapped[str | None]
     label: Mapped[str | None]
     since: Mapped[float | None]
-    """With those two: the span that its holder has begun. None once that has ended."""
+    """With those two: the last span that its holder began. None once that has ended."""
 
     run: Mapped[Run] = relationship()
     worker: Mapped[Worker] = relationship()
     device: Mapped[Device | None] = relationship(lazy="joined")
     build: Mapped[Build | None] = relationship()
+
+    @property
+    def lane(self) -> str:
+        """The name of its device or its builder."""
+        return self.device.name if self.device else self.worker.name

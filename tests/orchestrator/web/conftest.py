@@ -23,8 +23,8 @@ from tests.orchestrator.web.played import Played
 
 
 class Site:
-    def __init__(self, store, url):
-        self.store, self.url = store, url
+    def __init__(self, backend, url):
+        self.store, self.reconciler, self.url = backend.store, backend.reconciler, url
         with store.write() as db:
             self.tokens = {role: tokens.create(db, role, role) for role in tokens.Role}
 
@@ -105,6 +105,7 @@ def played(site):
 
 @contextmanager
 def served(store, broker):
-    app = farm_app(Settings(), Backend(store=store, reconciler=Reconciler(store, broker, 60)))
+    backend = Backend(store=store, reconciler=Reconciler(store, broker, 60))
+    app = farm_app(Settings(), backend)
     with closing(store), serving(app, "127.0.0.1", 0, drain=True) as port:
-        yield Site(store, f"http://127.0.0.1:{port}")
+        yield Site(backend, f"http://127.0.0.1:{port}")

@@ -10,6 +10,7 @@ PAGES = ["/", "/runs/2", "/runs/2/timeline", "/tests", "/speed", "/nightly", "/s
 
 def test_every_page_needs_a_token_that_may_read(site):
     evidence = ["/runs/2/results/3", "/runs/2/log?offset=0&size=9", f"/files/{'0' * 64}", "/tests/history"]
+    evidence.append("/runs/2/output")
     for path in PAGES + evidence:
         assert site.get(path, role=None).status_code == 401, path
         assert site.get(path, role="worker").status_code == 403, path
@@ -47,12 +48,15 @@ def test_a_post_from_another_site_or_by_a_reader_changes_nothing(site):
         "/runs/2/cancel",
         "/devices/drain",
         "/devices/release",
+        "/devices/remove",
+        "/workers/remove",
         "/login",
         "/logout",
     ):
         assert [site.post(path, "admin", headers=each).status_code for each in forged] == [403] * len(forged)
     assert site.post("/runs/2/rerun", "read").status_code == 403
-    assert site.post("/devices/release", "submit", data={"name": "x"}).status_code == 403
+    for path in ("/devices/release", "/devices/remove", "/workers/remove"):
+        assert site.post(path, "submit", data={"role": "agent", "name": "x"}).status_code == 403
     with site.store.read() as db:
         assert db.get(Run, 3) is None
     assert site.post("/runs/2/rerun", "submit").headers["location"] == "/runs/3"
@@ -79,10 +83,16 @@ def test_a_bad_address_gets_a_page_that_says_why(site):
         f"/runs/{2**70}": (400, "run_id"),
         "/?pr=abc": (400, "pr"),
         "/?branch=%00": (400, "branch"),
+        "/runs/2/output": (404, "no test of run 2 has sent output"),
+        "/run/2": (404, "no page at this address"),
+        "/assets/other.js": (404, "no page at this address"),
+        "/runs/2/rerun": (405, "no page at this address"),
         "/files/x": (400, "not a SHA-256"),
     }
     for path, (status, words) in expected.items():
         reply = site.get(path)
         assert (reply.status_code, reply.headers["content-type"][:9]) == (status, "text/html"), path
         assert words in reply.text
+    for path, detail in {"/api/v1/nothing": "Not Found", "/api/v1/runs/99": "there is no run 99"}.items():
+        assert site.get(path, headers={"authorization": f"Bearer {site.tokens['read']}"}).json() == {"detail": detail}
     assert "nothing failed in run 1" in site.post("/runs/1/rerun", "submit").text

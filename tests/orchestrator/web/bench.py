@@ -1,0 +1,67 @@
+"""A farm behind the dashboard, whose workers and reconciler are stepped by hand."""
+
+from collections import Counter
+
+from sqlalchemy import select, update
+
+from jobs.bundle import Bundle, File
+from jobs.devices import Device, Facts, Health
+from jobs.sources import Snapshot
+from jobs.spec.job import Job
+from jobs.wire.events import Done, Listed
+from jobs.wire.sync import LeaseReport, Sync
+from orchestrator.messages.submission import Submission
+from orchestrator.runs.intake import Intake
+from orchestrator.runs.submitting import submit
+from orchestrator.store.schema.runs import AT_ONCE, Run
+from orchestrator.store.schema.work import Lease
+
+
+def device(name, platform="linux-x86_64", state="ready"):
+    return Device(name=name, facts=Facts(platform=platform, abis=()), health=Health(state=state))
+
+
+class Bench:
+    """Its workers' clocks always read 0."""
+
+    def __init__(self, site, *devices):
+        self.store, self.reconciler, self.devices = site.store, site.reconciler, devices
+        self._sent = Counter()
+        self.sync()
+
+    def submit(self, suite=None, **keys):
+        job = Job.model_validate({"name": "job", "suites": {"it": {"gtest": "t"} | (suite or {})}} | keys)
+        with self.store.write() as db:
+            blobs = self.store.blobs
+            tree = Bundle(files={"t": File(sha256=blobs.put([b"#!/bin/sh"]), size=9)})
+            run_id = submit(db, Submission(job=job, source=Snapshot(bundle=blobs.put_bundle(tree)))).id
+        self.reconcile()
+        return run_id
+
+    def reconcile(self):
+        """Twice, so that the runs' reasons know of the leases that were granted."""
+        for _ in range(2):
+            with self.store.write() as db:
+                db.execute(update(Run).values(due_at=AT_ONCE))
+            self.reconciler.reconcile()
+
+    def sync(self, *reports, role="agent", name="bench", slots=8):
+        devices = self.devices if role == "agent" else None
+        message = Sync(role=role, name=name, clock=0, slots=slots, devices=devices, leases=reports)
+        with self.store.write() as db:
+            return Intake(db, [message], lease_s=60).answer()[0].leases
+
+    def tell(self, run_id, *events, idle=False):
+        """As the holder of the run's one lease."""
+        with self.store.read() as db:
+            lease_id = db.scalars(select(Lease.id).filter_by(run_id=run_id)).one()
+        report = LeaseReport(id=lease_id, holder="it", sent=self._sent[lease_id], events=events, idle=idle)
+        self._sent[lease_id] += len(events)
+        return self.sync(report)["it"]
+
+    def start(self, *tests, **keys):
+        """A run whose device has been handed the tests."""
+        run_id = self.submit(**keys)
+        self.tell(run_id, idle=True)
+        assert self.tell(run_id, Listed(tests=tests), Done(), idle=True).work.tests
+        return run_id
