@@ -44,11 +44,15 @@ def test_an_urgent_run_takes_the_device_between_tests_and_nothing_is_repeated(fa
     assert sorted(order) == [*(f"night{number}" for number in range(10)), "urgent"]
 
 
-def test_cancelling_stops_the_test_and_frees_the_device(farm):
-    run_id = submit(farm, "trap '' HUP TERM; sleep 1000")
+def test_a_slow_test_is_followed_and_cancelling_stops_it_and_frees_the_device(farm):
+    run_id = submit(farm, "trap '' HUP TERM; echo loading; sleep 1000")
     sleepers = eventually(lambda: farm["lab"].descendants("sleep"))
     assert farm.client.devices()[0].run == run_id
+    output = eventually(lambda: farm.client.output(run_id, 0))
+    assert output.startswith(b"lab/swiftshader-1 | --- it\n")
+    eventually(lambda: b"| loading\n" in farm.client.output(run_id, 0))
     farm.client.cancel(run_id)
+    assert farm.client.report(run_id).timings.test_s >= 1
 
     eventually(lambda: not any(map(is_alive, sleepers)) and farm.client.devices()[0].run is None)
     assert [(result.outcome, result.verdict) for result in farm.client.results(run_id)] == [
@@ -64,6 +68,14 @@ def test_a_run_waits_for_a_drained_device_and_says_why(farm):
 
     assert "drained: chasing a hang" in waiting(farm, run_id)
     farm.client.release(device.name)
+    assert farm.ended(run_id).status == "passed"
+
+
+def test_a_run_says_that_redis_does_not_answer_and_goes_on_when_it_does(farm):
+    farm["redis"].kill()
+    run_id = submit(farm, "true")
+    eventually(lambda: "Redis does not answer" in waiting(farm, run_id))
+    farm["redis"].start()
     assert farm.ended(run_id).status == "passed"
 
 

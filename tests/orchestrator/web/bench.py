@@ -28,13 +28,15 @@ class Bench:
         self.store, self.reconciler, self.devices = site.store, site.reconciler, devices
         self._sent = Counter()
         self.sync()
+        with self.store.write() as db:
+            files = {"t": File(sha256=self.store.blobs.put([b"#!/bin/sh"]), size=9)}
+            self.tree = Snapshot(bundle=self.store.blobs.put_bundle(Bundle(files=files)), commit="a" * 40)
 
-    def submit(self, suite=None, **keys):
+    def submit(self, suite=None, asked=None, **keys):
+        """`asked` has fields of the submission, and `keys` are the job's."""
         job = Job.model_validate({"name": "job", "suites": {"it": {"gtest": "t"} | (suite or {})}} | keys)
         with self.store.write() as db:
-            blobs = self.store.blobs
-            tree = Bundle(files={"t": File(sha256=blobs.put([b"#!/bin/sh"]), size=9)})
-            run_id = submit(db, Submission(job=job, source=Snapshot(bundle=blobs.put_bundle(tree)))).id
+            run_id = submit(db, Submission(job=job, **{"source": self.tree} | (asked or {}))).id
         self.reconcile()
         return run_id
 
@@ -51,13 +53,13 @@ class Bench:
         with self.store.write() as db:
             return Intake(db, [message], lease_s=60).answer()[0].leases
 
-    def tell(self, run_id, *events, idle=False):
+    def tell(self, run_id, *events, idle=False, **worker):
         """As the holder of the run's one lease."""
         with self.store.read() as db:
             lease_id = db.scalars(select(Lease.id).filter_by(run_id=run_id)).one()
         report = LeaseReport(id=lease_id, holder="it", sent=self._sent[lease_id], events=events, idle=idle)
         self._sent[lease_id] += len(events)
-        return self.sync(report)["it"]
+        return self.sync(report, **worker)["it"]
 
     def start(self, *tests, **keys):
         """A run whose device has been handed the tests."""

@@ -6,7 +6,15 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from jobs.wire.events import Attempt, Began, Done, Output, Span
+from device_agent.health.inventory import Inventory, Source
+from device_agent.health.settings import DeviceSettings
+from jobs.sources import GitSource
+from jobs.wire.events import Attempt, Began, CheckedOut, Done, Listed, Output, Span
+from orchestrator.messages.inquiries import Bisection
+from orchestrator.messages.submission import Pick
+from tests.device_agent.android import virtual_phone
+from tests.end_to_end.desk import eventually
+from tests.orchestrator.browser import watched_page
 from orchestrator.messages.answers import BisectionAnswer, DivergenceAnswer, ProofAnswer
 from orchestrator.runs import leases
 from orchestrator.store import roster, runs, tokens
@@ -268,3 +276,69 @@ def test_a_bar_of_the_timeline_leads_to_what_its_device_ran(page, visit):
     for query in ("device=other", "suite=other"):
         visit(f"/runs/2?show=all&{query}")
         expect(page.locator(".grid tbody tr")).to_have_count(0)
+
+
+def test_cancelling_the_step_that_a_bisection_waits_for_cancels_the_bisection(site, page, visit):
+    bench, builder = Bench(site, device("phone")), {"role": "builder", "name": "mill"}
+    bench.sync(**builder)
+    source = GitSource(url="https://git.invalid/engine.git", ref="main")
+    picks = [Pick(suite="it", tests=["a"])]
+    run_id = bench.submit(asked={"source": source, "picks": picks, "inquiry": Bisection(good="b" * 40)})
+    bench.tell(run_id, CheckedOut(snapshot=bench.tree), Done(), idle=True, **builder)
+    bench.reconcile()
+    for events in ((), (Listed(tests=["a"]), Done()), (failure("a", "wrong"), Done())):
+        bench.tell(run_id, *events, idle=True)
+    bench.reconcile()
+    site.post(f"/runs/{run_id + 1}/cancel", "admin")
+    bench.reconcile()
+    visit(f"/runs/{run_id}")
+    expect(page.locator("h1")).to_contain_text("Cancelled")
+    expect(page.locator("main")).to_contain_text(f"its child run {run_id + 1} was cancelled")
+
+
+def test_back_in_report_html_gives_the_grid_that_its_filter_names(past, browser):
+    with watched_page(browser, past.out.as_uri()) as page:
+        page.goto((past.out / "report.html").as_uri())
+        rows, show = page.locator(".grid tbody tr"), page.get_by_label("Which tests")
+        page.get_by_role("searchbox").fill("op")
+        expect(show).to_have_value("all")
+        show.select_option("skipped")
+        expect(rows).to_have_count(0)
+        page.goto((past.out / "results.json").as_uri())
+        page.go_back()
+        expect(show).to_have_value("skipped")
+        expect(page.get_by_role("searchbox")).to_have_value("op")
+        expect(rows).to_have_count(0)
+
+
+def test_devices_follows_a_phone_as_it_heats_runs_flat_and_is_unplugged(site, page, visit, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    bench, settings = Bench(site), DeviceSettings(check_every=0.05, reconnect_within=0.1)
+    visit("/devices")
+
+    def shows(state, reason, *words):
+        def is_there():
+            bench.devices = inventory.devices()
+            return bench.devices[0].health.state == state and reason in bench.devices[0].health.reason
+
+        eventually(is_there)
+        bench.sync()
+        refresh(page)
+        for word in (reason, *words):
+            expect(page.locator("#device-tern")).to_contain_text(word)
+        expect(page.locator("#device-tern .badge")).to_have_text(state)
+
+    with virtual_phone(tmp_path / "phone") as phone:
+        source = Source(phone.rack.adb_port, {"tern": phone.link})
+        with Inventory(source, settings, tmp_path / "profiles") as inventory:
+            shows("ready", "", "Tern 8", "android-x86_64", "Adreno (TM) 740", "battery 80%")
+            phone.set_thermal(skin_c=50)
+            shows("waiting", "cooling", "50 °C")
+            phone.set_thermal()
+            phone.set_battery(percent=3)
+            shows("waiting", "charging", "battery 3%")
+    bench.devices = ()
+    bench.sync()
+    refresh(page)
+    expect(page.locator("#device-tern")).to_contain_text("goneno longer attached")
+    expect(page.locator("#device-tern")).to_contain_text("Tern 8")
