@@ -181,8 +181,6 @@ class _LeasedDevice:
             self._report_span("deploy", started, deployed.bytes_pushed)
         return deployed
 
-    def _report_span(
-        self, activity: Activity, started: float, bytes_pushed: int = 0
-    ) -> None:
+    def _report_span(self, activity: Activity, started: float, bytes_pushed: int = 0) -> None:
         span = Span(activity=activity, started=started, ended=time.time(), bytes_pushed=bytes_pushed)
         self._lease.emit(span)

@@ -62,7 +62,15 @@ def list_runs(
     """Newest first. Child runs are listed only under their `parent`, or by the start of their `commit`."""
     with backend.store.read() as db:
         return runs.page(
-            db, job=job, branch=branch, pr=pr, status=status, commit=commit, parent=parent, before=before, limit=limit
+            db,
+            job=job,
+            branch=branch,
+            pr=pr,
+            status=status,
+            commit=commit,
+            parent=parent,
+            before=before,
+            limit=limit,
         )
 
 

@@ -139,7 +139,9 @@ def stretches(db: Transaction, run: Run, of_lanes: Sequence[str]) -> list[Stretc
         if span.lane in of_lanes
     ]
     return [
-        each if each.run_id == run.id else each._replace(activity="children", label=purposes.get(each.run_id) or "")
+        each
+        if each.run_id == run.id
+        else each._replace(activity="children", label=purposes.get(each.run_id) or "")
         for each in sorted(found, key=lambda each: each.started)
     ]
 

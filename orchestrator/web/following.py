@@ -31,7 +31,9 @@ def now(db: Transaction, run: Run) -> Now:
     shown = sorted(leases[:_MOST_SHOWN], key=lambda lease: lease.lane)
     lines = {each: db.store.logs.last_output(each).split(b"\n") for each in {one.run_id for one in shown}}
     doings = [
-        Doing(lease, lease.since and max(0, db.now - lease.since), _of_device(lease.lane, lines[lease.run_id]))
+        Doing(
+            lease, lease.since and max(0, db.now - lease.since), _of_device(lease.lane, lines[lease.run_id])
+        )
         for lease in shown
     ]
     return Now(doings, len(leases) - len(shown))

@@ -80,9 +80,7 @@ def show_run(
         context = _context(db, report, _findings(db, run, report))
         context["show"] = show = show or ("all" if q else context["show"])
         wanted = ResultFilter(show, q, cause, suite, device)
-        names = browsing.names(
-            db, run, wanted, after=(after_suite, after_test), limit=ROWS_PER_PAGE + 1
-        )
+        names = browsing.names(db, run, wanted, after=(after_suite, after_test), limit=ROWS_PER_PAGE + 1)
         children = runs.page(db, parent=run.id, limit=_MOST_CHILDREN).runs
         return render(
             request,

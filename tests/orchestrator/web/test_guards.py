@@ -94,5 +94,7 @@ def test_a_bad_address_gets_a_page_that_says_why(site):
         assert (reply.status_code, reply.headers["content-type"][:9]) == (status, "text/html"), path
         assert words in reply.text
     for path, detail in {"/api/v1/nothing": "Not Found", "/api/v1/runs/99": "there is no run 99"}.items():
-        assert site.get(path, headers={"authorization": f"Bearer {site.tokens['read']}"}).json() == {"detail": detail}
+        assert site.get(path, headers={"authorization": f"Bearer {site.tokens['read']}"}).json() == {
+            "detail": detail
+        }
     assert "nothing failed in run 1" in site.post("/runs/1/rerun", "submit").text

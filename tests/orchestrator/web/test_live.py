@@ -10,16 +10,16 @@ from device_agent.health.inventory import Inventory, Source
 from device_agent.health.settings import DeviceSettings
 from jobs.sources import GitSource
 from jobs.wire.events import Attempt, Began, CheckedOut, Done, Listed, Output, Span
+from orchestrator.messages.answers import BisectionAnswer, DivergenceAnswer, ProofAnswer
 from orchestrator.messages.inquiries import Bisection
 from orchestrator.messages.submission import Pick
-from tests.device_agent.android import virtual_phone
-from tests.end_to_end.desk import eventually
-from tests.orchestrator.browser import watched_page
-from orchestrator.messages.answers import BisectionAnswer, DivergenceAnswer, ProofAnswer
 from orchestrator.runs import leases
 from orchestrator.store import roster, runs, tokens
 from orchestrator.store.schema.runs import Run
 from orchestrator.store.schema.work import Worker
+from tests.device_agent.android import virtual_phone
+from tests.end_to_end.desk import eventually
+from tests.orchestrator.browser import watched_page
 from tests.orchestrator.web.bench import Bench, device
 from tests.orchestrator.web.history import MARKUP, add_run
 
@@ -98,7 +98,9 @@ def test_a_log_keeps_its_scroll_when_a_commoner_cause_overtakes_it(site, page, v
     assert page.evaluate("document.activeElement.href") == focused
 
 
-def test_a_running_test_is_followed_unless_the_reader_scrolls_back_and_a_cancel_keeps_its_time(site, page, visit):
+def test_a_running_test_is_followed_unless_the_reader_scrolls_back_and_a_cancel_keeps_its_time(
+    site, page, visit
+):
     bench = Bench(site, device("phone"))
     run_id = bench.start("slow")
     bench.tell(run_id, Began(activity="test", started=-25), printed(1, 100), printed(0, 0, by="other"))
@@ -142,7 +144,9 @@ def test_a_batch_is_on_the_timeline_while_it_runs_and_after_its_agent_has_died(s
     assert timings(site, run_id).test_s == pytest.approx(25)
 
 
-def test_devices_update_around_a_reason_that_is_being_typed_and_two_admins_both_keep_theirs(site, page, visit):
+def test_devices_update_around_a_reason_that_is_being_typed_and_two_admins_both_keep_theirs(
+    site, page, visit
+):
     bench = Bench(site, device("phone"))
     visit("/devices")
     reason, row = page.get_by_label("Why drain phone"), page.locator("#device-phone")
@@ -199,7 +203,10 @@ def test_the_queue_names_the_run_that_is_in_the_way_and_its_priority(site, page,
         db.get_one(Run, old).served_at -= 3001
     bench.reconcile()
     refresh(page)
-    aged, given_up = "(priority 20, raised to 70 by waiting)", f"run {holder} (priority 60) is giving up phone"
+    aged, given_up = (
+        "(priority 20, raised to 70 by waiting)",
+        f"run {holder} (priority 60) is giving up phone",
+    )
     expect(waits).to_have_text([given_up, "", f"{given_up} job #{old} {aged} is first in line"])
     bench.tell(holder, Done(), idle=True)
     bench.reconcile()
@@ -212,7 +219,10 @@ def test_the_queue_names_only_what_is_lacking_and_that_first(site, page, visit):
     site.post("/devices/drain", "admin", data={"name": "pixel", "reason": "new cable"})
     bench.submit({"devices": {"platform": "android"}})
     bench.sync(role="builder", name="mill", slots=0)
-    bench.submit({"build": "it"}, builds={"it": {"platform": "linux-x86_64", "command": ["true"], "outputs": ["t"], "required": True}})
+    bench.submit(
+        {"build": "it"},
+        builds={"it": {"platform": "linux-x86_64", "command": ["true"], "outputs": ["t"], "required": True}},
+    )
     bench.devices += (device("desk"),)
     bench.sync()
     bench.reconcile()
@@ -311,7 +321,9 @@ def test_back_in_report_html_gives_the_grid_that_its_filter_names(past, browser)
         expect(rows).to_have_count(0)
 
 
-def test_devices_follows_a_phone_as_it_heats_runs_flat_and_is_unplugged(site, page, visit, tmp_path, monkeypatch):
+def test_devices_follows_a_phone_as_it_heats_runs_flat_and_is_unplugged(
+    site, page, visit, tmp_path, monkeypatch
+):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     bench, settings = Bench(site), DeviceSettings(check_every=0.05, reconnect_within=0.1)
     visit("/devices")
