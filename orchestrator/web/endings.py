@@ -53,7 +53,7 @@ def _ending(run: Run) -> Ending | None:
             return Ending(Status.ERROR, "no answer", answer.reason)
         case DivergenceAnswer():
             word = "diverges" if answer.ending is DivergenceEnding.FOUND else _words(answer.ending)
-            where = (answer.dispatch and f"at dispatch {answer.dispatch}", answer.shader)
+            where = (f"at dispatch {answer.dispatch}" if answer.dispatch else "", answer.shader)
             return Ending(Status.FAILED, word, ", ".join(filter(None, where)))
     return Ending(Status.PASSED, "listed") if run.kind is RunKind.LISTING and not run.errors else None
 

@@ -28,9 +28,8 @@ class Bench:
         self.store, self.reconciler, self.devices = site.store, site.reconciler, devices
         self._sent = Counter()
         self.sync()
-        with self.store.write() as db:
-            files = {"t": File(sha256=self.store.blobs.put([b"#!/bin/sh"]), size=9)}
-            self.tree = Snapshot(bundle=self.store.blobs.put_bundle(Bundle(files=files)), commit="a" * 40)
+        files = {"t": File(sha256=self.store.blobs.put([b"#!/bin/sh"]), size=9)}
+        self.tree = Snapshot(bundle=self.store.blobs.put_bundle(Bundle(files=files)), commit="a" * 40)
 
     def submit(self, suite=None, asked=None, **keys):
         """`asked` has fields of the submission, and `keys` are the job's."""

@@ -25,7 +25,7 @@ from tests.orchestrator.web.played import Played
 class Site:
     def __init__(self, backend, url):
         self.store, self.reconciler, self.url = backend.store, backend.reconciler, url
-        with store.write() as db:
+        with self.store.write() as db:
             self.tokens = {role: tokens.create(db, role, role) for role in tokens.Role}
 
     def request(self, method, path, role="read", headers=None, **options):
