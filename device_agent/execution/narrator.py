@@ -1,4 +1,4 @@
-"""For `--verbose`, a framework's markup as the text that goes into the logs."""
+"""For the echo, a framework's markup as the text that goes into the logs."""
 
 from collections.abc import Callable, Iterable, Iterator
 

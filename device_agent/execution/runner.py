@@ -60,7 +60,7 @@ class Target:
 
     def announce(self, test: str) -> None:
         """Name a test in the echo, if its own output will not."""
-        self.echo(f"--- {test}\n".encode(errors="replace"))
+        self.echo(f"[running] {test}\n".encode(errors="replace"))
 
     def may_continue(self) -> bool:
         """Whether another test may start."""

@@ -49,7 +49,7 @@ def test_a_slow_test_is_followed_and_cancelling_stops_it_and_frees_the_device(fa
     sleepers = eventually(lambda: farm["lab"].descendants("sleep"))
     assert farm.client.devices()[0].run == run_id
     output = eventually(lambda: farm.client.output(run_id, 0))
-    assert output.startswith(b"lab/swiftshader-1 | --- it\n")
+    assert output.startswith(b"lab/swiftshader-1 | [running] it\n")
     eventually(lambda: b"| loading\n" in farm.client.output(run_id, 0))
     farm.client.cancel(run_id)
     assert farm.client.report(run_id).timings.test_s >= 1
