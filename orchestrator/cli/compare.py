@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -55,5 +55,4 @@ def _side(name: str, connect: Callable[[], Client]) -> "Side":
         return Side("", report, connect().results(report.id))
     if not (name and os.path.exists(name)):  # noqa: PTH110 (Path.exists raises on too long a name)
         raise InputError(f'"{name}" is neither a results folder, a {results_file.NAME}, nor a run\'s number')
-    file = results_file.read(Path(name))
-    return Side(name, file.model_copy(update={"results": ()}), file.results)
+    return results_file.read(Path(name), partial(Side, name))
