@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from jobs.errors import InputError
+from jobs.wire.client import NotFoundError
 from orchestrator.cli.connecting import for_reading
 from orchestrator.cli.options import RunsFrom
 from orchestrator.client import Client
 from orchestrator.messages.runs import Status
-from orchestrator.reports import results_file
 from orchestrator.reports.console import print_sections
 
 if TYPE_CHECKING:
@@ -46,10 +46,16 @@ def compare(
 
 
 def _side(name: str, connect: Callable[[], Client]) -> "Side":
+    from orchestrator.reports import results_file
     from orchestrator.reports.matching import Side
 
     if _RUN.fullmatch(name) and not Path(name, results_file.NAME).exists():
-        report = connect().report(int(name))
+        try:
+            report = connect().report(int(name))
+        except NotFoundError:
+            raise InputError(
+                f"there is no run {name}; `testrack runs list` shows those that there are"
+            ) from None
         if not report.status.is_final:
             raise InputError(f"run {name} is {report.status}; compare it when it has ended")
         return Side("", report, connect().results(report.id))

@@ -14,6 +14,7 @@ from orchestrator.reports.metrics import by_name, label
 
 _LEAST_CHANGE = 1.03
 """A smaller one is called neither better nor worse."""
+_MOST_ERRORS = 3
 _METRICS = "Metrics, as second over first (a ratio of single runs is no significance test)"
 _FAILING, _PASSING, _OTHERWISE = "newly failing", "newly passing", "otherwise changed"
 
@@ -180,5 +181,6 @@ def _described(side: Side) -> Iterator[Row | str]:
     facts = (f"run {report.id} of {report.job}", wording.source(report), wording.moment(report.created_at))
     yield f"{side.name}: " * bool(side.name) + "; ".join(filter(None, facts))
     yield Phrase(text=report.status, state=report.status), f": {wording.totals(report)}"
+    yield from (wording.one_line(error, 200) for error in report.errors[:_MOST_ERRORS])
     for gpu, versions in sorted(side.gpus.items()):
         yield f"on {gpu.model}, {gpu.driver} {' and '.join(sorted(versions))}"

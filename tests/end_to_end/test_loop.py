@@ -47,6 +47,7 @@ def test_options_change_a_run_and_its_rerun_and_the_history_needs_no_server(desk
     assert f"The commands apply in {desk.project}" in done.stdout
 
     assert "slow timed out on lavapipe-1" in desk.testrack("runs", "show", "1").expect(1).stdout
+    assert desk.testrack("compare", "1", desk.out).expect(0).stdout.endswith("\n1 with the same outcome\n")
     desk.env["BROWSER"] = str(desk.write("browser", '#!/bin/sh\necho "opened $1"\n', executable=True))
     dashboard = desk.start("dashboard")
     try:

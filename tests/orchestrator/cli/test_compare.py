@@ -7,6 +7,7 @@ from typer import Exit
 
 from jobs.errors import InputError
 from orchestrator.cli import compare as command
+from orchestrator.messages.runs import Problem
 from orchestrator.reports.results_file import ResultsFile
 from tests.orchestrator.reports.samples import LAVAPIPE, report, result
 from tests.orchestrator.store.dump_format import FORMATS
@@ -111,6 +112,12 @@ def test_ratios_are_better_or_worse_only_by_a_declared_direction(compare):
         *("leaks 0 2 worse", "ms 1,234 12,340 10.000 worse", "count 1 3 3.000", "rate 10 20 2.000 better"),
         *("steady 100 101 1.010", "gone 5"),
     ]
+
+
+def test_a_failed_build_explains_why_nothing_is_compared(compare):
+    status, lines = compare(str(RELEASED), [], problems=[Problem(blame="build", message="it does not\nlink")])
+    assert (status, lines[-1]) == (0, "Nothing could be compared: 3 only in the first")
+    assert "it does not link" in lines
 
 
 def test_long_tables_are_counted_or_shown_whole(compare):
