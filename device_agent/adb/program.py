@@ -16,11 +16,18 @@ from jobs.frameworks.framework import REPORT, STDOUT
 _SILENT_SIGNALS = (128 + signal.SIGINT, 128 + signal.SIGPIPE)
 _ENDING = re.compile(rb"\d+\n(?P<signal>[^\x1f]*)\x1f(?P<status>\d+)(?P<flags>[a-z ]*)\n")
 
+# Children that left the group are known by their environment. NetBSD's grep, up to Android 10, leaves nothing
+# between their paths.
+_KILL_STRAYS = r"""for _ in 1 2 3 4 5; do
+  strays=$(grep -lsz TESTRACK_PROCESS={id} /proc/[0-9]*/environ)
+  [ "$strays" ] || break
+  kill -KILL ${{strays//[!0-9]/ }}
+done"""
+
 # The program's output is the script's stdout; stderr carries its id, its status and the report. A child may
 # hold stdout open forever, so both streams end in a mark. `set -m` gives the program a group of its own.
-# The end of stdin kills it, so a lost connection does too. Children that left the group are known by
-# their environment; NetBSD's grep, up to Android 10, leaves nothing between their paths. The shell names
-# the signal that ends the program, and runs the trap if it never starts. `pgid` is for a sweep.
+# The end of stdin kills it, so a lost connection does too. The shell names the signal that ends the program,
+# and runs the trap if it never starts. `pgid` is for a sweep.
 # The shell's descriptor 5 and its folder are what `OUTPUT_PIPE` and `ROOT_LINK` lead to.
 _SCRIPT = r"""
 exec 3>&2 2>/dev/null 4<&0 </dev/null 5>&1
@@ -42,11 +49,7 @@ watcher=$!
 wait $pid 2>&3
 status=$?
 kill -KILL -- -$pid $watcher
-for _ in 1 2 3 4 5; do
-  strays=$(grep -lsz TESTRACK_PROCESS={id} /proc/[0-9]*/environ)
-  [ "$strays" ] || break
-  kill -KILL ${{strays//[!0-9]/ }}
-done
+{kill_strays}
 [ ! -e "$scratch/unstarted" ] || status="$status unstarted"
 echo $pid >"$scratch/room"
 [ -s "$scratch/room" -a -s "$scratch/pgid" ] || [ ! -d "$scratch" ] || status="$status full"
@@ -55,6 +58,16 @@ for report in "$scratch"/report*; do [ ! -e "$report" ] || cat "$report" >&3; do
 rm -rf "$scratch"
 print -n {end}
 print -n {end} >&3
+"""
+
+# adbd waits for whatever holds the terminal, such as a job left in the background. Until then it does not reap
+# the program either, whose end shows only in that it has no folder.
+_ATTACHED = r"""
+(trap '' HUP INT QUIT; (
+  while [ -e /proc/$$/cwd ]; do sleep 0.2; done
+  {kill_strays}
+) </dev/null >/dev/null 2>&1 & )
+cd {folder} && export TESTRACK_PROCESS={id} && {exports} && exec {argv}
 """
 
 
@@ -69,6 +82,7 @@ def started(
         scratch=quote(scratch),
         folder=quote(launch.folder),
         id=unique,
+        kill_strays=_KILL_STRAYS.format(id=unique),
         end=mark,
         exports=_exports(launch),
         unset=join(launch.unset),
@@ -90,7 +104,14 @@ def started(
 
 
 def attached_script(launch: Launch) -> str:
-    return f"cd {quote(launch.folder)} && {_exports(launch)} && exec {join(launch.argv)}"
+    unique = uuid.uuid4().hex
+    return _ATTACHED.format(
+        kill_strays=_KILL_STRAYS.format(id=unique),
+        folder=quote(launch.folder),
+        id=unique,
+        exports=_exports(launch),
+        argv=join(launch.argv),
+    )
 
 
 def _exports(launch: Launch) -> str:

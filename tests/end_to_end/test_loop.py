@@ -111,7 +111,7 @@ def test_a_shell_has_the_suites_files_and_environment_and_a_terminal(desk, trans
         os.close(terminal)
         assert any(b"b on swiftshader-1" in line for line in screen)
         assert any(byte in b"$#" for byte in iter(lambda: screen.read(1), b""))  # The prompt.
-        screen.write(b'[ -t 0 ] && echo "$A $(cat data.txt)"; exit 7\n')
+        screen.write(b'[ -t 0 ] && echo "$A $(cat data.txt)"; sleep 600 & exit 7\n')
         assert any(b"it's the data" in line for line in screen)
         assert shell.wait(60) == 7
 
