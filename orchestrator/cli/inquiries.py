@@ -144,7 +144,8 @@ def diverge(
     experiment = Experiment(env=env or (), timeout=timeout, args=after_dashes(args))
     loaded = job_at(job, suite or ())
     changed = experiment.applied(loaded.job, picks_of(loaded, suite or [], test))
-    loaded = replace(loaded, job=with_reference(changed, reference))
+    # With neither side named, a suite's own comparison may be what shows the suspect.
+    loaded = replace(loaded, job=with_reference(changed, reference) if reference or device else changed)
     farm = Farm(server, virtual, no_sandbox, config, direct, device=device, reference=reference)
     inquiry = Divergence(
         reference=reference,

@@ -113,7 +113,9 @@ def _results_of_one_test(reply: Reply) -> list[Result]:
         trial = trials.trial(results[0], reply.run.id)
         raise _UnobservedError(f"on {results[0].gpu}, the test {wording.conduct(trial)}")
     errors = [wording.gist(each.message) for each in reply.run.errors]
-    raise _UnobservedError(errors[0] if errors else "the job has no such test")
+    suites = wording.names(sorted(reply.run.submission.suites))
+    absent = f"there is no such test in {suites}; `testrack run --list` prints their names"
+    raise _UnobservedError(errors[0] if errors else absent)
 
 
 def _anywhere(job: Job, name: str) -> Job:
