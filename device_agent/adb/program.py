@@ -60,8 +60,8 @@ print -n {end}
 print -n {end} >&3
 """
 
-# adbd waits for whatever holds the terminal, such as a job left in the background. Until then it does not reap
-# the program either, whose end shows only in that it has no folder.
+# adbd waits for whatever holds the terminal, such as a job left in the background. Until then it does not
+# reap the program either, whose end shows only in that it has no folder.
 _ATTACHED = r"""
 (trap '' HUP INT QUIT; (
   while [ -e /proc/$$/cwd ]; do sleep 0.2; done
