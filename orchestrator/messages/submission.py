@@ -44,6 +44,8 @@ class Pick(Record):
     """With a `place`: no device is preferred, and those like any of these share the tests."""
     platform: str | None = None
     """Only with the suite's build for this."""
+    as_in_job: bool = False
+    """The suite's required builds must have devices, as in a run of the whole job."""
     unlisted: bool = False
     """In a child run: only the tests that its parent lacks."""
     capture: Capture | None = None

@@ -76,13 +76,15 @@ def _of_suites(db: Transaction, run: Run, *, everything: bool) -> tuple[Pick, ..
 
 def _of_suite(db: Transaction, run: Run, name: str, *, everything: bool) -> list[Pick]:
     job = run.submission.job
-    asked = [pick for pick in run.submission.picks if pick.suite == name] or [Pick(suite=name)]
+    asked = [pick for pick in run.submission.picks if pick.suite == name] or [
+        Pick(suite=name, as_in_job=True)
+    ]
     groups = [group for group in run.groups if group.suite == name]
     lacking = [job.builds[build].platform for build in job.suites[name].build if build in _unbuilt(run)]
     if not groups or None in lacking:
         return asked
     picks = [
-        pick.model_copy(update={"platform": platform})
+        pick.model_copy(update={"platform": platform, "as_in_job": False})
         for platform in lacking
         for pick in asked
         if pick.platform in (None, platform)

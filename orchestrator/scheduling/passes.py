@@ -44,7 +44,8 @@ def builds_for(
 
 
 def required_builds(job: Job, suite: Suite, picks: Sequence[Pick]) -> list[str]:
-    return [name for name in suite.build if job.builds[name].required and not picks]
+    are_binding = all(pick.as_in_job for pick in picks)
+    return [name for name in suite.build if job.builds[name].required and are_binding]
 
 
 def nothing_to_compare(suite: Suite, passes: Sequence[Pass]) -> str | None:

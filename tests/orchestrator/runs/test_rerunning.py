@@ -142,6 +142,14 @@ def test_a_failed_build_that_no_suite_names_is_made_again(rack):
     assert (again.status, [build.state for build in again.builds]) == ("failed", ["failed"])
 
 
+def test_a_required_build_still_needs_its_device(rack):
+    required = {name: build | {"required": True} for name, build in BUILDS.items()}
+    first = rack.run({"both": EACH | {"build": ["arm", "x86"]}, "fine": EACH}, required)
+    rack.cancel(first)
+    again = rack.rerun(first)
+    assert rack.ran(again) == [] and "the build is for linux-x86" in again.waiting
+
+
 def test_after_a_cancel_the_rest_is_shared_by_the_gpus_that_had_it(rack):
     rack.tests, rack.stuck = list("abcdef"), {"hangs"}
     first = rack.run({"hangs": {"gtest": "t"}})
