@@ -108,8 +108,8 @@ def play(tmp_path):
                         parent = db.get_one(Run, run_id)
                         return runs.report(db, parent), list(results.every(db, parent)), captured_on
                     for each in open_runs:
-                        if asked := advance(db, each, roster.candidates(db)):
-                            advance_inquiry(db, each, asked)
+                        if advance(db, each, roster.candidates(db)):
+                            advance_inquiry(db, each)
                     dispatch.grant(db, open_runs, roster.candidates(db))
                     leases = db.scalars(select(Lease.id)).all()
                 for lease_id in leases:

@@ -73,8 +73,8 @@ class Rack:
                 if not (open_runs := db.scalars(select(Run).filter_by(finished_at=None)).all()):
                     break
                 for run in open_runs:
-                    if inquiry := advance(db, run, roster.candidates(db)):
-                        advance_inquiry(db, run, inquiry)
+                    if advance(db, run, roster.candidates(db)):
+                        advance_inquiry(db, run)
                 for build in db.scalars(select(Build).filter_by(state="queued")).all():
                     made = Built(key="0" * 64, bundle=self.tree.bundle, cached=False)
                     builds.record(
