@@ -21,7 +21,7 @@ def test_one_comment_is_edited_in_place_and_an_imitation_is_left_alone(open_hub,
     hub.work()
     assert {comment["body"] for comment in github.comments[:120]} == {f"{MARKER}\nAll is well"}
     _, comment = github.ours
-    assert comment.index("failed") < comment.index("Ops.add") < comment.index("| Mali | arm 1.0 |")
+    assert comment.index("failed") < comment.index("Ops.add") < comment.index("| Mali | arm 1.0 (A1) |")
     assert github.statuses[A] == {
         "state": "failure",
         "context": "testrack",

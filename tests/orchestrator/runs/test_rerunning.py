@@ -178,7 +178,7 @@ def test_a_rerun_waits_for_the_gpu_that_failed(rack):
     first = rack.run({"it": EACH})
     rack.devices, rack.failing = ["new"], set()
     waiting = rack.rerun(first)
-    assert not waiting.status.is_final and "is not Mali-G71" in waiting.waiting
+    assert not waiting.status.is_final and "old: it is gone" in waiting.waiting
     rack.devices = ["new", "twin"]
     assert rack.ran(rack.play(waiting.id)) == ["it a twin", "it b new"]
 
