@@ -31,6 +31,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
             "all tests of that run": f"/runs/{large}?show=all",
             "history of a test": f"/tests/history?suite={SUITE}&test={case_names(1)[0]}",
             "flakiest and slowest tests": f"/tests?job={JOB}",
+            "search for a test": f"/tests?job={JOB}&q={case_names(1)[0]}",
         }
         _copy_until(farm, usual, RESULTS // 10)
         tenth_s, tenth_mb = _load_s(farm, pages), peak_mb(farm["server"].process.pid)

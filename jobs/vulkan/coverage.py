@@ -66,7 +66,7 @@ def coverage_of_builds(
     )
     return Coverage(
         devices=tuple(profiles),
-        gpus={device: f"{each.gpu} ({each.driver})" for device, each in profiles.items() if each},
+        gpus={device: f"{each.gpu}, {each.driver}" for device, each in profiles.items() if each},
         rows=rows,
         unrunnable=tuple(sorted({name for row in rows if row.is_unrunnable for name in row.modules})),
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from jobs.devices import Gpu
 from orchestrator.messages.results import Result
 
 _MOST_NAMED = 20
@@ -34,7 +35,7 @@ class ShaderUsers:
 
     def add(self, result: Result) -> None:
         for shader, uses in result.gpu_use.shader_counts.items() if result.gpu_use else ():
-            users = self.by_shader.setdefault(shader, {}).setdefault(result.gpu, Users())
+            users = self.by_shader.setdefault(shader, {}).setdefault(str(Gpu.of(result)), Users())
             users.tests += 1
             users.uses += uses
             if len(users.first) < _MOST_NAMED:

@@ -1,19 +1,21 @@
 """The numbers in results: metrics, durations and peaks of GPU memory."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from sqlalchemy import Text, select, type_coerce
 
+from jobs.errors import InputError
 from jobs.outcomes import Outcome
 from jobs.record import Record
 from orchestrator.store.columns import Json
 from orchestrator.store.database import Transaction
-from orchestrator.store.history import SIGHTED, Sighting, sighting
+from orchestrator.store.history import SIGHTED, History, Sighting, sighting
 from orchestrator.store.occasions import Occasion
 from orchestrator.store.present import Present
 from orchestrator.store.rankings import named
-from orchestrator.store.schema.runs import Group, Result
+from orchestrator.store.schema.runs import Group, Result, Run
 
 MOST_RESULTS = 5000
 
@@ -79,6 +81,14 @@ _MEASURED = type_coerce(Result.judgement, Json(_Measured)).label("measured")
 def of_results(db: Transaction, result_ids: Sequence[int]) -> dict[int, Numbers]:
     rows = db.execute(select(Result.id, _MEASURED).where(Result.id.in_(result_ids)))
     return {result_id: measured.numbers for result_id, measured in rows}
+
+
+def units(db: Transaction, suite: str, of: History) -> Mapping[str, str]:
+    """By metric, as the suite last declared them."""
+    with suppress(InputError):  # An older release stored a job that this one refuses.
+        if run_id := max((track.sightings[-1].run.id for track in of.tracks.values()), default=None):
+            return db.get_one(Run, run_id).submission.job.suites[suite].metric_units
+    return {}
 
 
 def catalog(db: Transaction, present: Present, text: str, *, every_test: bool) -> Catalog:

@@ -57,6 +57,7 @@ def show_history(
             request,
             "history.html",
             cards=cards,
+            units=measures.units(db, suite, found),
             about=found.branch,
             jobs=overview.jobs(db),
             suite=suite,

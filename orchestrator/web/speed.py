@@ -59,6 +59,8 @@ def show_speed(
             metrics=dict.fromkeys([*_OF_EVERY_TEST, *(quantity.name for _, quantity in known), metric]),
             about=about,
             is_clean=bool(own),
+            others=len(past) - len(own),
+            units={name: suite.metric_units for name, suite in now.suites.items()},
             runs=len(series.run_ids),
             rows=rows,
             gpus=sorted({gpu for row in rows for gpu in row.plots}),

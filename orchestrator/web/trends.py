@@ -1,10 +1,10 @@
 """Plots of a test's numbers on one GPU."""
 
-import math
 from collections.abc import Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
 
+from orchestrator.reports import wording
 from orchestrator.store.history import Sighting, Track
 from orchestrator.store.measures import DURATION, PEAK_MEMORY, Numbers, Quantity
 
@@ -38,13 +38,9 @@ class Plot(NamedTuple):
     updates: list[tuple[float, str]]
 
     def written(self, value: float) -> str:
-        """To four digits, and with an exponent only where that is easier to read."""
         units = _UNITS[self.quantity.unit]
         factor, unit = next((each for each in units if abs(value) >= each[0]), units[-1])
-        if not (value and 1e-6 <= abs(scaled := value / factor) < 1e6):
-            return f"{value:.3g}"
-        digits = f"{scaled:,.{max(0, 3 - math.floor(math.log10(abs(scaled))))}f}"
-        return (digits.rstrip("0").rstrip(".") if "." in digits else digits) + unit
+        return wording.number(value / factor) + unit if value else "0"
 
     @property
     def change(self) -> float | None:

@@ -52,7 +52,7 @@ def test_a_hundred_metrics_are_paged_and_filtered_and_a_broken_benchmark_stays(s
         seen |= set(rows.all_text_contents())
         with page.expect_navigation():
             page.get_by_role("link", name=button).click()
-    assert seen == {f"{name}{metric}speed" for name in names for metric in metrics}
+    assert seen == {f"{name}{metric} (µs)speed" for name in names for metric in metrics}
     page.get_by_role("searchbox").fill("COPY/4")
     page.get_by_label("Metric").select_option("cpu_time")
     expect(rows).to_have_count(11)
