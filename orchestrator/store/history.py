@@ -15,6 +15,7 @@ from orchestrator.store.results import storable
 from orchestrator.store.schema.runs import Group, Result, Run
 
 _MOST_SIGHTINGS = 5000
+_MOST_RUNS = 5000
 _FAILURES = set(Verdict) - {Verdict.INFRA}
 SIGHTED = (Result.id, Result.run_id, Result.device, Result.kind_id, Result.verdict, Result.outcome)
 """The columns that `sighting` reads."""
@@ -70,7 +71,7 @@ def of_test(db: Transaction, suite: str, test: str, *, job: str = "", branch: st
         .filter_by(**{name: value for name, value in {"job": job, "branch": branch}.items() if value})
     )
     rows = db.connection().execute(query.order_by(Result.id.desc()).limit(_MOST_SIGHTINGS)).all()
-    runs = {run.id: run for run in occasions.of_jobs(db, {row.job for row in rows}, branch)}
+    runs = {run.id: run for run in occasions.of_jobs(db, {row.job for row in rows}, branch, most=_MOST_RUNS)}
     seen = [sighting(db, row, runs[row.run_id]) for row in rows if row.run_id in runs]
     about = branch or occasions.trunk([each.run for each in seen])
     return History(about, tracks(seen, about))

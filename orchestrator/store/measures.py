@@ -17,7 +17,7 @@ from orchestrator.store.present import Present
 from orchestrator.store.rankings import named
 from orchestrator.store.schema.runs import Group, Result, Run
 
-MOST_RESULTS = 5000
+_MOST_RESULTS = 2000
 
 
 class Quantity(NamedTuple):
@@ -100,12 +100,12 @@ def catalog(db: Transaction, present: Present, text: str, *, every_test: bool) -
         # A test that breaks measures nothing, and its past must not vanish for that.
         has_broken = Result.verdict.is_not(None) & Group.suite.in_(list(filter(declared.get, declared)))
         query = query.where(has_broken | type_coerce(Result.judgement, Text).contains('"metrics":'))
-    rows = db.execute(query.order_by(Group.suite, Result.id).limit(MOST_RESULTS)).all()
+    rows = db.execute(query.order_by(Group.suite, Result.id).limit(_MOST_RESULTS)).all()
     found: dict[Name, dict[Quantity, None]] = {}
     for suite, test, measured in rows:
         lacked = () if measured.outcome is Outcome.PASSED else map(Quantity, declared.get(suite, ()))
         found.setdefault((suite, test), {}).update(dict.fromkeys([*measured.numbers, *lacked]))
-    return Catalog({name: list(each) for name, each in found.items()}, len(rows) == MOST_RESULTS)
+    return Catalog({name: list(each) for name, each in found.items()}, len(rows) == _MOST_RESULTS)
 
 
 def series(db: Transaction, runs: Sequence[Occasion], tests: Collection[Name], most_runs: int) -> Series:

@@ -1,20 +1,23 @@
 """Runs as history sees them: which commit each tested, and how far it speaks for its branch."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import compress
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import select, type_coerce
 
 from jobs.sources import Snapshot
 from orchestrator.messages.runs import RunKind
+from orchestrator.store.columns import Json
 from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import Run
 
 IS_HISTORY = Run.kind.in_([RunKind.JOB, RunKind.NIGHTLY, RunKind.PULL_REQUEST])
 """The other kinds answer a question, often about other commits than they seem to test."""
-_MOST_RUNS = 5000
+_SNAPSHOT = type_coerce(Run.snapshot, Json(Snapshot, remember=5000))
 _USUAL_TRUNKS = ("main", "master")
 
 
@@ -25,6 +28,9 @@ class Mark(StrEnum):
     RERUN = "rerun"
     OLD_COMMIT = "older commit"
     """Its branch was already known to have moved on."""
+
+
+_MARKS = (Mark.PULL_REQUEST, Mark.DIRTY, Mark.EXPERIMENT, Mark.RERUN, Mark.OLD_COMMIT)
 
 
 class Occasion(NamedTuple):
@@ -51,12 +57,12 @@ class _Branch:
 
     tip: Snapshot | None = None
     reached_at: float = 0
-    left: set[str | None] = field(default_factory=set)
+    tested: set[str | None] = field(default_factory=set)
 
     def is_past(self, tree: Snapshot) -> bool:
         if self.tip is None or tree.commit == self.tip.commit:
             return False
-        if tree.commit in self.left:
+        if tree.commit in self.tested:
             return True
         # A commit that is dated in the future must not outdate those that follow it.
         tip_at = min(self.tip.committed_at or 0, self.reached_at)
@@ -64,43 +70,32 @@ class _Branch:
 
     def move_to(self, tree: Snapshot, now: float) -> None:
         if self.tip is None or tree.commit != self.tip.commit:
-            self.left |= {self.tip.commit} if self.tip else set()
+            self.tested.add(tree.commit)
             self.tip, self.reached_at = tree, now
 
 
-def of_jobs(db: Transaction, jobs: Collection[str], branch: str = "") -> list[Occasion]:
+def of_jobs(db: Transaction, jobs: Collection[str], branch: str = "", *, most: int = 1000) -> list[Occasion]:
     """Newest first."""
     query = (
-        select(Run.id, Run.job, Run.created_at, Run.kind, Run.branch, Run.pr, Run.snapshot)
+        select(Run.id, Run.job, Run.created_at, Run.kind, Run.branch, Run.pr, _SNAPSHOT)
         .add_columns(Run.is_whole, Run.is_experiment, Run.rerun_of)
-        .where(Run.job.in_(jobs), IS_HISTORY)
-        .filter_by(**{"branch": branch} if branch else {})
+        .where(Run.job.in_(jobs), IS_HISTORY, *([Run.branch == branch] if branch else []))
     )
-    branches: dict[tuple[str, str | None], _Branch] = {}
+    rows = db.connection().execute(query.order_by(Run.id.desc()).limit(most)).all()
+    branches: dict[tuple[str, str | None], _Branch] = defaultdict(_Branch)
     found = []
-    for run in reversed(db.connection().execute(query.order_by(Run.id.desc()).limit(_MOST_RUNS)).all()):
-        tree, is_old = run.snapshot, False
-        if tree and tree.commit and not run.pr:
-            line = branches.setdefault((run.job, run.branch), _Branch())
-            if run.rerun_of:
-                is_old = line.tip is not None and tree.commit != line.tip.commit
+    for run_id, job, at, kind, name, pr, tree, is_whole, is_experiment, rerun_of in reversed(rows):
+        commit, subject, is_dirty = (tree.commit, tree.subject, tree.dirty) if tree else (None, "", False)
+        is_old = False
+        if commit and not pr:
+            line = branches[job, name]
+            if rerun_of:
+                is_old = line.tip is not None and commit != line.tip.commit
             # A schedule asks the repository, so it is right even about a branch that was set back.
-            elif run.kind is RunKind.NIGHTLY or not (is_old := line.is_past(tree)):
-                line.move_to(tree, run.created_at)
-        holds = {
-            Mark.PULL_REQUEST: run.pr,
-            Mark.DIRTY: tree and tree.dirty,
-            Mark.EXPERIMENT: run.is_experiment,
-            Mark.RERUN: run.rerun_of,
-            Mark.OLD_COMMIT: is_old,
-        }
-        marks = tuple(filter(holds.get, holds))
-        commit, subject = (tree.commit, tree.subject) if tree else (None, "")
-        found.append(
-            Occasion(
-                run.id, run.created_at, run.kind, run.branch, run.pr, commit, subject, run.is_whole, marks
-            )
-        )
+            elif kind is RunKind.NIGHTLY or not (is_old := line.is_past(tree)):
+                line.move_to(tree, at)
+        marks = tuple(compress(_MARKS, (pr, is_dirty, is_experiment, rerun_of, is_old)))
+        found.append(Occasion(run_id, at, kind, name, pr, commit, subject, is_whole, marks))
     return found[::-1]
 
 
