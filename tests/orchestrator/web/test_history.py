@@ -78,6 +78,11 @@ def test_a_night_is_right_about_a_branch_that_was_set_back_and_a_false_date_outd
     assert len(track.own) == len(track.sightings) == 6
 
 
+def test_a_run_knows_when_its_commit_was_made(site, past):
+    with site.store.read() as db:
+        assert db.get_one(Run, 1).snapshot.committed_at == int(past.git("log", "-1", "--format=%ct", "main"))
+
+
 def test_an_inquiry_and_its_steps_are_no_history(site):
     with site.store.write() as db:
         for kind in ("proof", "bisection", "divergence", "listing", "step"):

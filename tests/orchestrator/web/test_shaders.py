@@ -33,7 +33,7 @@ def test_a_drained_device_can_still_run_what_it_can(site, played, page, tmp_path
     played.job = {"suites": {"ops": SUITE | {"shaders": "int8.spv"}}}
     played.play(passing("t"))
     with site.store.write() as db:
-        assert roster.drain(db, "lavapipe", "new fan")
+        roster.drain(db, roster.named(db, "lavapipe"), "new fan")
     played.play(passing("t"))
     page.goto(f"{site.url}/shaders")
     expect(page.locator(".coverage .badge")).to_have_text(["supported", "unsupported"])

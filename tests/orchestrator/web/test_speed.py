@@ -47,15 +47,13 @@ def test_a_hundred_metrics_are_paged_and_filtered_and_a_broken_benchmark_stays(s
     played.play(passing(*names, metrics=metrics))
     played.play([*failing(names[0]), *passing(*names[1:], metrics=metrics)])
     page.goto(f"{site.url}/speed")
-    rows, seen = page.locator(".speeds tbody th"), set()
-    for button in ("Next", "Next", "Previous"):
-        seen |= set(rows.all_text_contents())
-        with page.expect_navigation():
-            page.get_by_role("link", name=button).click()
-    assert seen == {f"{name}{metric} (µs)speed" for name in names for metric in metrics}
-    page.get_by_role("searchbox").fill("COPY/4")
-    page.get_by_label("Metric").select_option("cpu_time")
-    expect(rows).to_have_count(11)
+    rows, following = page.locator(".speeds tbody th"), page.locator(".pager a:text('Next')")
+    seen = rows.all_text_contents()
+    while following.count():
+        page.goto(f"{site.url}/speed{following.get_attribute('href')}")
+        seen += rows.all_text_contents()
+    assert seen == [f"{name}{metric} (µs)speed" for name in names for metric in metrics]
+    assert site.get("/speed?q=COPY/4&metric=cpu_time").text.count("<figure>") == 11
 
 
 def test_a_job_that_has_only_ever_run_with_uncommitted_changes_has_its_plots(site, played):
