@@ -17,7 +17,7 @@ from orchestrator.inquiries.nightly.steps import MOST_NIGHTS_TIMED
 from orchestrator.messages.answers import Subject
 
 METRICS = 100
-NIGHTS = 2000
+NIGHTS = 1000
 PAIRS = 12
 STEP = 1.1
 NOISES = (0.01, 0.02, 0.03)
@@ -57,7 +57,9 @@ class _Lab:
         """The metrics in which it reports a step."""
         weather = [math.exp(self._draw.gauss(0, self._noise)) for _ in self.code]
         tonight = [self._execute(true * drift) for true, drift in zip(self.code, weather, strict=True)]
-        found = [(old and series.suspicion(old, tonight[at]), at) for at, old in enumerate(self._history)]
+        found = [
+            (old and series.suspicion(old, tonight[at], "lower"), at) for at, old in enumerate(self._history)
+        ]
         suspects = series.likeliest((suspicion, at) for suspicion, at in found if suspicion)
         timed = list(dict.fromkeys(suspicion.last_usual for suspicion, _ in suspects))[:MOST_NIGHTS_TIMED]
         steps = [
@@ -73,10 +75,12 @@ class _Lab:
 
     def _is_confirmed(self, old: float, new: float) -> bool:
         """One execution to a turn, as a slow test gets."""
-        rounds: list[list[speed.Pair]] = [
-            [(self._execute(old), self._execute(new)) for _ in range(PAIRS)] for _ in range(2)
-        ]
-        return series.confirmed(_ABOUT, "", rounds, "lower") is not None
+        pairs: list[speed.Pair] = []
+        for _ in range(series.MOST_ROUNDS):
+            pairs += [(self._execute(old), self._execute(new)) for _ in range(PAIRS)]
+            if not series.needs_another_round(_ABOUT, pairs):
+                break
+        return series.confirmed(_ABOUT, "", pairs, "lower") is not None
 
     def _execute(self, true: float) -> float:
         disturbance = self._draw.uniform(1, 1.5) if self._draw.random() < 0.05 else 1

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from sqlalchemy import select
+from sqlalchemy.orm import selectinload, undefer
 
 from jobs.bundle import Bundle
 from jobs.errors import TestrackError
@@ -85,7 +86,9 @@ class Children:
     def __init__(self, db: Transaction, parent: Run) -> None:
         self.db, self.parent = db, parent
         self.own = Reply(db, parent)
-        self._ended = {run.purpose: run for run in db.scalars(select(Run).filter_by(parent_id=parent.id))}
+        whole = (undefer(Run.problems), selectinload(Run.builds), selectinload(Run.groups))
+        ended = db.scalars(select(Run).filter_by(parent_id=parent.id).options(*whole))
+        self._ended = {run.purpose: run for run in ended}
 
     def ask(
         self,

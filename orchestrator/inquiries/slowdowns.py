@@ -6,7 +6,7 @@ from jobs.sources import Snapshot
 from orchestrator.inquiries import speed, timing, trials
 from orchestrator.inquiries.base import Base
 from orchestrator.inquiries.children import Children, Reply
-from orchestrator.messages.answers import Conduct, SpeedChange, Trial
+from orchestrator.messages.answers import Conduct, Trial
 from orchestrator.messages.inquiries import AgainstBase
 from orchestrator.messages.results import Result
 
@@ -19,11 +19,13 @@ class Slowdown:
     ) -> None:
         self._children, self._result, self._metric, self._good = children, result, metric, good
         self._base = Base(children, AgainstBase(base=good))
+        self._better = speed.better(children.parent.submission.job.suites[result.suite], metric)
         self._whole = self._timed(bad)
-        self.is_there = self._whole.finding == "worse"
+        loss = (self._whole or 1) ** (-1 if self._better == "higher" else 1)
+        self.is_there = loss >= speed.LEAST_CHANGE
 
     def at_bad(self) -> Trial:
-        return self._judged(self._whole.ratio, self._children.parent.id)
+        return self._judged(self._whole, self._children.parent.id)
 
     def trial(self, reply: Reply) -> Trial:
         """`reply` has executed the test once, at the commit in question."""
@@ -32,19 +34,21 @@ class Slowdown:
             return Trial(conduct=Conduct.DOES_NOT_START, run=trial.run, message=trial.message)
         if not (tree and trial.conduct is Conduct.PASSES):
             return trial
-        return self._judged(1.0 if tree.commit == self._good.commit else self._timed(tree).ratio, trial.run)
+        return self._judged(1.0 if tree.commit == self._good.commit else self._timed(tree), trial.run)
 
-    def _timed(self, tree: Snapshot) -> SpeedChange:
-        result, metric = self._result, self._metric
-        better = speed.better(self._children.parent.submission.job.suites[result.suite], metric)
+    def _timed(self, tree: Snapshot) -> float | None:
+        """Its number over the good commit's."""
+        result, metric, better = self._result, self._metric, self._better
         stage = f"timing commit {(tree.commit or '')[:12]} and the good one by turns"
         turns = timing.by_turns(self._children, stage, self._base, tree, [result])
-        return speed.estimate(trials.subject(result), metric, turns.pairs(result, metric, better), better)
+        return speed.estimate(
+            trials.subject(result), metric, turns.pairs(result, metric, better), better
+        ).ratio
 
     def _judged(self, ratio: float | None, run: int) -> Trial:
-        if not (ratio and self._whole.ratio):
+        if not (ratio and self._whole):
             return Trial(conduct=Conduct.DOES_NOT_START, run=run, message=f"it gave no {self._metric}")
-        if math.log(ratio) / math.log(self._whole.ratio) > 1 / 2:
+        if math.log(ratio) / math.log(self._whole) > 1 / 2:
             return Trial(
                 conduct=Conduct.FAILS, run=run, executions=1, failures=1, signatures=_SLOWER, ratio=ratio
             )

@@ -45,14 +45,16 @@ def best(turn: Sequence[Execution], metric: str, better: Better) -> float | None
     return (max if better == "higher" else min)(found, default=None)
 
 
-def estimate(about: Subject, metric: str, pairs: Sequence[Pair], better: Better) -> SpeedChange:
+def estimate(
+    about: Subject, metric: str, pairs: Sequence[Pair], better: Better, confidence: float = CONFIDENCE
+) -> SpeedChange:
     logs = [math.log(new / old) for old, new in pairs if old and new and old > 0 and new > 0]
     counted = SpeedChange(**dict(about), metric=metric, pairs=len(logs), left_out=len(pairs) - len(logs))
     if len(logs) < LEAST_PAIRS:
         return counted
     means = sorted(math.exp((one + other) / 2) for one, other in combinations_with_replacement(logs, 2))
-    beyond = _means_beyond_interval(len(logs))
-    ratio, low, high = median(means), means[beyond], means[-1 - beyond]
+    ratio, beyond = median(means), _means_beyond_interval(len(logs), confidence)
+    low, high = (means[beyond], means[-1 - beyond]) if beyond >= 0 else (0, math.inf)
     rose, fell = low > 1 and ratio >= LEAST_CHANGE, high < 1 and ratio <= 1 / LEAST_CHANGE
     if not (rose or fell):
         finding = "same"
@@ -78,11 +80,11 @@ def exceeds(change: SpeedChange, factor: float) -> bool:
 
 
 @cache
-def _means_beyond_interval(pairs: int) -> int:
-    """On each side: the critical value of the signed-rank sum, from its exact distribution."""
+def _means_beyond_interval(pairs: int, confidence: float) -> int:
+    """On each side: the critical value of the signed-rank sum, or -1 if the pairs are too few."""
     ways = [1]  # For each sum, how many subsets of the ranks so far have it.
     for rank in range(1, pairs + 1):
         zeros = [0] * rank
         ways = [without + with_it for without, with_it in zip(ways + zeros, zeros + ways, strict=True)]
-    most_in_a_tail = (1 - CONFIDENCE) / 2 * 2**pairs
+    most_in_a_tail = (1 - confidence) / 2 * 2**pairs
     return bisect_right(list(accumulate(ways)), most_in_a_tail) - 1

@@ -1,7 +1,7 @@
 """Whether tonight's number may be a step away from those of the nights before, and whether it is one.
 
 Nights differ by more than their commits, so a series only raises a suspicion, and does so readily. Timing
-the two commits by turns decides, and has to say the same twice.
+the two commits by turns decides.
 """
 
 import heapq
@@ -14,10 +14,15 @@ from orchestrator.inquiries import speed
 from orchestrator.messages.answers import SpeedChange, Subject
 
 MOST_SUSPECTS = 25
+MOST_ROUNDS = 5
+_CONFIDENCE = 0.9999
+"""Thousands of suspects are timed in a year, and nearly all are noise."""
 _LEAST_STEP = math.log(speed.LEAST_CHANGE)
 _LEAST_NOISE = 0.01
-_SUSPECT_SCORE = 1.0
+_SUSPECT_SCORE = 0.5
+_WEIGHT_OF_A_GAIN = 0.5
 _PLAIN_SCORE, _PLAIN_STEP = 6, math.log(1.25)
+_NIGHTS_HIDDEN = 2
 _MAD_TO_SIGMA = 1.4826
 
 T = TypeVar("T")
@@ -25,15 +30,15 @@ T = TypeVar("T")
 
 class Suspicion(NamedTuple):
     score: float
-    """The step over the noise."""
+    """The step over the noise. A change for the better counts less."""
     usual: float
     last_usual: int
-    """The index of the latest night that was clearly before the step."""
+    """The index of a late night from before the step."""
     is_plain: bool
     """No noise explains it."""
 
 
-def suspicion(newest_first: Sequence[float], tonight: float) -> Suspicion | None:
+def suspicion(newest_first: Sequence[float], tonight: float, better: speed.Better) -> Suspicion | None:
     """All the numbers are positive."""
     logs = [math.log(value) for value in newest_first]
     level = median(logs)
@@ -42,27 +47,30 @@ def suspicion(newest_first: Sequence[float], tonight: float) -> Suspicion | None
     score = abs(step) / noise
     if abs(step) < _LEAST_STEP or score < _SUSPECT_SCORE:
         return None
-    # A step that the noise hid last night must not be timed against last night's commit.
-    last_usual = next(index for index, each in enumerate(logs) if (each - level) / step < 1 / 4)
-    return Suspicion(score, math.exp(level), last_usual, score > _PLAIN_SCORE and abs(step) > _PLAIN_STEP)
+    if score > _PLAIN_SCORE:
+        last_usual = next(index for index, each in enumerate(logs) if (each - level) / step < 1 / 4)
+    else:  # The noise may have hidden the step for a night or two.
+        last_usual = min(_NIGHTS_HIDDEN, len(logs) - 1)
+    weight = _WEIGHT_OF_A_GAIN if better == ("lower" if step < 0 else "higher") else 1
+    is_plain = score > _PLAIN_SCORE and abs(step) > _PLAIN_STEP
+    return Suspicion(score * weight, math.exp(level), last_usual, is_plain)
 
 
 def likeliest(found: Iterable[tuple[Suspicion, T]]) -> list[tuple[Suspicion, T]]:
     return heapq.nlargest(MOST_SUSPECTS, found, key=lambda pair: pair[0].score)
 
 
-def has_moved(change: SpeedChange) -> bool:
-    return change.finding not in ("same", "unknown")
+def needs_another_round(about: Subject, pairs: Sequence[speed.Pair]) -> bool:
+    """They point to a step, and do not prove it yet."""
+    change = speed.estimate(about, "", pairs, None, _CONFIDENCE)
+    return change.finding == "same" and abs(math.log(change.ratio or 1)) >= _LEAST_STEP
 
 
 def confirmed(
-    about: Subject, metric: str, rounds: Sequence[Sequence[speed.Pair]], better: speed.Better
+    about: Subject, metric: str, pairs: Sequence[speed.Pair], better: speed.Better
 ) -> SpeedChange | None:
-    """The estimate from all the pairs, if each round found a step in one direction."""
-    each = [speed.estimate(about, metric, pairs, better) for pairs in rounds]
-    if not all(map(has_moved, each)) or len({(change.ratio or 1) > 1 for change in each}) > 1:
-        return None
-    return speed.estimate(about, metric, [pair for pairs in rounds for pair in pairs], better)
+    is_step = speed.estimate(about, metric, pairs, better, _CONFIDENCE).finding not in ("same", "unknown")
+    return speed.estimate(about, metric, pairs, better) if is_step else None
 
 
 def is_reproduced(usual: float, pairs: Sequence[speed.Pair]) -> bool:

@@ -55,27 +55,25 @@ def _base(children: Children, night: Run) -> Base | None:
 
 def _since(children: Children, night: Run, base: Base | None, of: dict[Suspect, Result]) -> Iterator[Step]:
     job, tonight = children.parent.submission.job, children.parent.snapshot
-
-    def timed(stage: str, suspects: Sequence[Suspect]) -> timing.Turns:
-        measured = list({of[each].id: of[each] for each in suspects}.values())
-        return (
-            timing.by_turns(children, stage, base, tonight, measured) if base and tonight else timing.Turns()
-        )
-
-    def pairs(turns: timing.Turns, suspect: Suspect) -> list[speed.Pair]:
-        return turns.pairs(of[suspect], suspect.metric, better[suspect])
-
     better = {each: speed.better(job.suites[result.suite], each.metric) for each, result in of.items()}
-    about = {each: trials.subject(result) for each, result in of.items()}
-    first = timed(f"timing run {night.id}'s commit and this one by turns", list(of))
-    once = {each: speed.estimate(about[each], each.metric, pairs(first, each), better[each]) for each in of}
-    moved = [each for each in of if series.has_moved(once[each])]
-    second = timed(f"timing run {night.id}'s commit and this one once more", moved)
+    pairs: dict[Suspect, list[speed.Pair]] = {each: [] for each in of}
+    undecided = list(of)
+    for number in range(1, series.MOST_ROUNDS + 1):
+        if not (undecided and base and tonight):
+            break
+        stage = f"timing the commit of run {night.id} and this one by turns, round {number}"
+        measured = list({of[each].id: of[each] for each in undecided}.values())
+        turns = timing.by_turns(children, stage, base, tonight, measured)
+        for each in undecided:
+            pairs[each] += turns.pairs(of[each], each.metric, better[each])
+        undecided = [
+            each for each in undecided if series.needs_another_round(trials.subject(of[each]), pairs[each])
+        ]
     for suspect, result in of.items():
-        rounds = [pairs(first, suspect), pairs(second, suspect)]
-        if change := series.confirmed(about[suspect], suspect.metric, rounds, better[suspect]):
+        about, metric = trials.subject(result), suspect.metric
+        if change := series.confirmed(about, metric, pairs[suspect], better[suspect]):
             yield Step(suspect, result, night, change)
-        elif suspect.is_plain and once[suspect].finding == "unknown":
+        elif suspect.is_plain and speed.estimate(about, metric, pairs[suspect], None).finding == "unknown":
             yield Step(suspect, result, night, None, is_timed=False)
-        elif suspect.is_plain and series.is_reproduced(suspect.usual, rounds[0]):
+        elif suspect.is_plain and series.is_reproduced(suspect.usual, pairs[suspect]):
             yield Step(suspect, result, night, None)

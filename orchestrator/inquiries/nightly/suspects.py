@@ -52,7 +52,10 @@ def _among(
         target = nights.target_of(db, group, row.kind_id)
         for metric, value in _numbers(group, row.judgement):
             by_night = history.get((row.test, target, metric))
-            if not (by_night and (found := series.suspicion(list(map(median, by_night.values())), value))):
+            if not by_night:
+                continue
+            nightly = list(map(median, by_night.values()))
+            if not (found := series.suspicion(nightly, value, speed.better(group.spec, metric))):
                 continue
             if metric != speed.DURATION or abs(value - found.usual) >= _LEAST_DURATION_STEP_S:
                 since = list(by_night)[found.last_usual]

@@ -85,7 +85,7 @@ class ScriptedFarm(SteppedServer):
             for lease_id, build_id, run in leases:
                 if run.id not in held:
                     self._serve(lease_id, "builder" if build_id else "agent", run, batches)
-            if not leases:
+            if not leases:  # Time passes.
                 with self.store.write() as db:
                     for run in db.scalars(select(Run).filter_by(finished_at=None)):
                         run.due_at = AT_ONCE

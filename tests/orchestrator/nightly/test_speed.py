@@ -1,4 +1,5 @@
 import random
+import re
 from contextlib import closing
 
 import pytest
@@ -35,55 +36,45 @@ def farm(tmp_path):
         yield farm
 
 
-def night(farm, suite=(), **speed):
-    report = farm.finish(farm.fire(suite, speed={"pairs": 6, **speed}))
+def night(farm):
+    report = farm.finish(farm.fire(SUITE, speed={"pairs": 15, "fail_above": 1.05}))
     return report, [line for each in report.sections if each.topic is Topic.SPEED for line in each.lines]
 
 
 def test_a_slowdown_is_red_once_and_is_bisected_to_its_commit(farm):
-    good = farm.commit(["bench"])
-    night(farm, SUITE)
-    farm.commit(["bench"])
-    culprit, last = (farm.commit(["bench"], bench={"ms": 100}) for _ in range(2))
-    report, [line] = night(farm, SUITE, fail_above=1.05)
+    tests = ["bench", "lean", "steady"]
+    good = farm.commit(tests)
+    night(farm)
+    culprit, last = (farm.commit(tests, bench={"ms": 100}, lean={"memory": 500}) for _ in range(2))
+    report, [slower, leaner] = night(farm)
     assert report.status is Status.FAILED
-    assert f"last good {good.name[:10]} (run 1), first bad {last.name[:10]} (run 2)" in line
-    assert "by turns it is worse, 10.0" in line or "by turns it is worse, 9.9" in line
-    assert line in report.errors[0]
+    assert f"last good {good.name[:10]} (run 1), first bad {last.name[:10]} (run 2)" in slower
+    assert re.search(r"^bench .* real_time went from 10.* by turns it is worse, (10\.0|9\.9)", slower)
+    assert "peak_memory_bytes went from 1,000 to 500; by turns it is better, 0.500" in leaner
+    assert report.errors[0].splitlines()[1:] == [slower]
     farm.settle()
     [bisection] = (run for run in farm.runs if run.kind is RunKind.BISECTION)
     assert farm.report(bisection.id).answer.first_bad == culprit.name
     assert culprit.name[:12] in farm.report(report.id).sections[-1].lines[0]
     runs_so_far = len(farm.runs)
-    report, lines = night(farm, SUITE, fail_above=1.05)
+    report, lines = night(farm)
     assert (report.status, lines, len(farm.runs)) == (Status.PASSED, [], runs_so_far + 1)
 
 
-def test_durations_and_memory_are_compared_too_and_a_drivers_slowdown_is_not_the_codes(farm):
-    tests = ["slow", "large", "quick", "steady"]
-    farm.commit(tests)
-    night(farm)
-    farm.commit(tests, slow={"seconds": 1.2}, large={"memory": 4000}, quick={"seconds": 0.5})
-    report, lines = night(farm)
-    assert report.status is Status.PASSED
-    said = [
-        (line.split()[0], line.partition("): ")[2].split()[0], line.partition("it is ")[2][:5])
-        for line in lines
-    ]
-    assert said == [
-        ("large", "peak_memory_bytes", "worse"),
-        ("slow", "duration_s", "worse"),
-        ("quick", "duration_s", "bette"),
-    ]
+def test_a_duration_that_a_driver_update_doubles_is_not_blamed_on_the_code(farm):
+    farm.commit(["test"])
+    farm.finish(farm.fire())
+    farm.commit(["test"])
     farm.devices["one"] = gpu("llvmpipe (LLVM 17.0.1)", "lavapipe", "2")
-    report, lines = night(farm, fail_above=1.05)
+    report = farm.finish(farm.fire(speed={"pairs": 6, "fail_above": 1.05}))
     assert report.status is Status.PASSED
-    assert len(lines) == 4
-    assert all("the cause is the device, its software or the inputs" in line for line in lines)
+    [line] = report.sections[-1].lines
+    assert re.search("duration_s went from 1.* to 2.* the cause is the device, its software or the inputs", line)
 
 
-def test_a_step_that_noise_hid_for_a_night_is_timed_against_the_night_before_that():
-    usual = [10.1, 9.9, 10.0, 10.2, 9.8]
-    assert series.suspicion(usual, 10.2) is None
-    assert series.suspicion(usual, 11).last_usual == 0
-    assert series.suspicion([10.4, *usual], 11).last_usual == 1
+def test_a_step_that_noise_may_have_hidden_is_timed_against_an_older_night():
+    quiet, noisy = [10.1, 9.9, 10.0, 10.05, 9.95], [10.1, 9.6, 10.0, 10.4, 9.7]
+    assert series.suspicion(quiet, 10.2, "lower") is None
+    assert series.suspicion(quiet, 11, "lower").last_usual == 0
+    assert series.suspicion([11, *quiet], 11, "lower").last_usual == 1
+    assert series.suspicion(noisy, 11, "lower").last_usual == 2
