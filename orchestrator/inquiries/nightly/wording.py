@@ -9,7 +9,7 @@ from orchestrator.inquiries.nightly.nights import State
 from orchestrator.inquiries.nightly.steps import Step
 from orchestrator.inquiries.nightly.turns import Change, Turn
 from orchestrator.messages.sections import Phrase, Row, Section, Topic
-from orchestrator.reports.wording import one_line, plural
+from orchestrator.reports.wording import number, one_line, plural
 from orchestrator.store.schema.runs import Run
 
 MOST_ROWS = 50
@@ -119,7 +119,7 @@ def step(found: Step, run: Run) -> Row:
     suspect, result = found.suspect, found.result
     test = Phrase(text=one_line(result.test), run=run.id, result=result.id)
     where = one_line(f'in suite "{result.suite}" on {result.gpu} ({result.driver}): {suspect.metric}')
-    lead: Row = [test, f" {where} went from {suspect.usual:,.6g} to {suspect.value:,.6g}"]
+    lead: Row = [test, f" {where} went from {number(suspect.usual)} to {number(suspect.value)}"]
     if not found.is_timed:
         return [*lead, ", which is unconfirmed, since it could not be timed beside ", *_named(found.since)]
     if found.change is None:

@@ -69,7 +69,10 @@ class ScriptedFarm(SteppedServer):
         with self.store.write() as db:
             key = f"night/{len(self.runs)}"
             run = submit(
-                db, Submission(job=Job.model_validate(job), source=source, schedule="nightly", key=key)
+                db,
+                Submission(
+                    job=Job.model_validate(job), source=source, schedule="nightly", branch="main", key=key
+                ),
             )
             queue.once(db, reporting.COMPARE, run.id, after=run)
             return run.id

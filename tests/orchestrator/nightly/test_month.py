@@ -10,7 +10,7 @@ from jobs.wire.events import Attempt
 from orchestrator.messages.runs import Status
 from orchestrator.messages.sections import Topic
 from orchestrator.runs import closing as endings
-from orchestrator.store import results
+from orchestrator.store import history, results
 from orchestrator.store.database import Store
 from orchestrator.store.schema.runs import Result, Run
 from orchestrator.store.schema.work import Lease
@@ -90,11 +90,31 @@ def test_every_claim_of_a_messy_months_reports_is_true_and_none_is_missing(tmp_p
         month.play()
         with store.read() as db:
             seen = {run_id: list(results.every(db, db.get_one(Run, run_id))) for run_id in month.nights}
+            for test in {each.test for night in seen.values() for each in night}:
+                check_history(month.farm, seen, test, history.of_test(db, "ops", test))
         claimed = set()
         for index, run_id in enumerate(month.nights[1:], 1):
             claimed |= check_night(month.farm, seen, run_id, month.nights[:index][::-1])
     assert len(month.mishaps) == 4
     assert claimed >= {Topic.NEW_FAILURES, Topic.FIXED, Topic.NOT_RETESTED, Topic.UPDATES, "gone", "not run"}
+
+
+def check_history(farm, seen, test, found):
+    """It has one track for a GPU, through the update of lavapipe and the addition of `each`."""
+    commits = {run.id: farm.at(run.commit) for run in farm.runs if run.id in seen}
+    assert len(found.tracks) == len({gpu.driver for gpu in found.tracks})
+    for (driver, _), track in found.tracks.items():
+        there = [
+            (night, each)
+            for night in seen
+            for each in seen[night]
+            if (each.test, each.driver) == (test, driver)
+        ]
+        executed = [night for night, each in there if each.outcome != "not_run"]
+        bad = [night for night in executed if (test, driver) in commits[night].facts["failing"]]
+        assert (track.last_failure and track.last_failure.run.id) == max(bad, default=None)
+        assert (track.last_pass and track.last_pass.run.id) == max({*executed} - {*bad}, default=None)
+        assert len(track.updates) == len({each.driver_version for _, each in there}) - 1
 
 
 def check_night(farm, seen, run_id, before):

@@ -69,7 +69,9 @@ def test_a_duration_that_a_driver_update_doubles_is_not_blamed_on_the_code(farm)
     report = farm.finish(farm.fire(speed={"pairs": 6, "fail_above": 1.05}))
     assert report.status is Status.PASSED
     [line] = report.sections[-1].lines
-    assert re.search("duration_s went from 1.* to 2.* the cause is the device, its software or the inputs", line)
+    assert re.search(
+        "duration_s went from 1.* to 2.* the cause is the device, its software or the inputs", line
+    )
 
 
 def test_a_step_that_noise_may_have_hidden_is_timed_against_an_older_night():
