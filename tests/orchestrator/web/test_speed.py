@@ -43,17 +43,21 @@ def test_metrics_stand_side_by_side_for_the_gpus_from_the_branchs_own_runs(site,
 def test_a_hundred_metrics_are_paged_and_filtered_and_a_broken_benchmark_stays(site, played, page):
     played.devices.pop()
     played.job = {"suites": {"speed": {"benchmark": "t", "retries": 0}}}
-    names, metrics = [f"BM_copy/{size}" for size in range(50)], {"real_time": 2, "cpu_time": 1}
-    played.play(passing(*names, metrics=metrics))
-    played.play([*failing(names[0]), *passing(*names[1:], metrics=metrics)])
+    names = [f"BM_copy/{size}" for size in range(12)]
+    metrics = {"real_time": 2, "cpu_time": 1}
+    counters = {f"counter{number}": 3 for number in range(80)}
+    wide = passing("BM_wide", metrics=counters)
+    played.play([*passing(*names, metrics=metrics), *wide])
+    played.play([*failing(names[0]), *passing(*names[1:], metrics=metrics), *wide])
     page.goto(f"{site.url}/speed")
     rows, following = page.locator(".speeds tbody th"), page.locator(".pager a:text('Next')")
     seen = rows.all_text_contents()
     while following.count():
         page.goto(f"{site.url}/speed{following.get_attribute('href')}")
         seen += rows.all_text_contents()
-    assert seen == [f"{name}{metric} (µs)speed" for name in names for metric in metrics]
-    assert site.get("/speed?q=COPY/4&metric=cpu_time").text.count("<figure>") == 11
+    times = [f"{name}{metric} (µs)speed" for name in names for metric in metrics]
+    assert sorted(seen) == sorted([*times, *(f"BM_wide{counter}speed" for counter in counters)])
+    assert site.get("/speed?q=COPY/1&metric=cpu_time").text.count("<figure>") == 3
 
 
 def test_a_job_that_has_only_ever_run_with_uncommitted_changes_has_its_plots(site, played):
