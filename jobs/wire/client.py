@@ -47,14 +47,17 @@ def _is_address(url: str) -> bool:
 
 
 class Connection:
-    def __init__(self, url: str, token: str, *, patience_s: float = 120) -> None:
-        """`patience_s` is how long `persist` waits for a server that is down."""
+    def __init__(self, url: str, token: str, *, patience_s: float = 120, is_own: bool = False) -> None:
+        """`patience_s` is how long `persist` waits for a server that is down.
+
+        A command's own server is none of its user's business, so its refusals do not name it.
+        """
         if not _is_address(url):
             raise InputError(f'"{url}" is not a server\'s address; write it like http://127.0.0.1:8750')
         if not (token.isascii() and token.isprintable()):
             raise TokenError("TESTRACK_TOKEN holds characters that no token has; copy it again")
         self.url = url.rstrip("/")
-        self.patience_s = patience_s
+        self.patience_s, self._is_own = patience_s, is_own
         self._answered_at = -math.inf
         self._http = httpx.Client(
             base_url=self.url + API_PREFIX,
@@ -116,5 +119,7 @@ class Connection:
         is_json = response.headers.get("content-type") == "application/json"
         detail = response.json().get("detail") if is_json else response.reason_phrase
         message = f"the server at {self.url} answered {response.status_code}: {detail}"
+        if self._is_own and response.is_client_error:
+            message = str(detail)
         usual = UnreachableError if response.is_server_error else InputError
         return _REFUSALS.get(response.status_code, usual)(message)

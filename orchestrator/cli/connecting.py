@@ -35,7 +35,10 @@ def for_reading(url: str | None) -> Iterator[Client]:
         return
     from orchestrator.local.history import served_history
 
-    with served_history(home()) as history, closing(Connection(history.url, history.token)) as connection:
+    with (
+        served_history(home()) as history,
+        closing(Connection(history.url, history.token, is_own=True)) as connection,
+    ):
         yield Client(connection, home())
 
 

@@ -44,7 +44,9 @@ def local_farm(
         reconciler = Reconciler(store, broker, _LEASE_S)
         backend = Backend(store=store, reconciler=reconciler, own_token=token)
         port = enter(serving(create_app(backend), "127.0.0.1", 0))
-        connection = enter(closing(Connection(f"http://127.0.0.1:{port}", token, patience_s=_STOP_S)))
+        connection = enter(
+            closing(Connection(f"http://127.0.0.1:{port}", token, patience_s=_STOP_S, is_own=True))
+        )
         client = LocalClient(connection, home)
         store.on_failure = client.note_failure
         workshop = Workshop(plainly_named(home), client.blobs)
