@@ -49,6 +49,7 @@ def desk(tmp_path, tmp_path_factory):
         "PYTHONPATH": str(REPOSITORY / "tests/end_to_end/lock_watch"),
         "LOCK_WATCH_FILE": str(breaches),
     }
+    desk.warm_env = dict(desk.env)
     yield desk
     assert not breaches.exists(), f"under the write lock: {breaches.read_text()[:4000]}"
 

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from tests.end_to_end import warm
+
 REPOSITORY = Path(__file__).parents[2]
 TESTRACK = str(Path(sys.executable).with_name("testrack"))
 SCRIPTED_GTEST = REPOSITORY / "tests/device_agent/execution/misbehaving_test.cpp"
@@ -70,6 +72,8 @@ class Desk:
         self.project.mkdir(parents=True)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("TESTRACK_")}
         self.env["TESTRACK_HOME"] = str(self.home)
+        self.warm_env = None
+        """While `env` is this, commands that are only waited for start warm."""
 
     def write(self, name, text, *, executable=False):
         path = self.project / name
@@ -116,10 +120,16 @@ class Desk:
         return Finished(process.returncode, stdout, stderr, out or self.out)
 
     def testrack(self, *words):
-        return self.finish(self.start(*words))
+        if self.env != self.warm_env:
+            return self.finish(self.start(*words))
+        argv = [TESTRACK, *map(str, words)]
+        return Finished(*warm.run(argv, self.project, self.env, COMMAND_TIMEOUT_S), self.out)
 
-    def start_run(self, *words, job="job.yaml", virtual="swiftshader=1", out=None):
-        return self.start("run", job, "--virtual", virtual, "--out", out or self.out, *words)
+    def start_run(self, *words, **options):
+        return self.start(*self._run_words(*words, **options))
 
     def run(self, *words, **options):
-        return self.finish(self.start_run(*words, **options))
+        return self.testrack(*self._run_words(*words, **options))
+
+    def _run_words(self, *words, job="job.yaml", virtual="swiftshader=1", out=None):
+        return "run", job, "--virtual", virtual, "--out", out or self.out, *words

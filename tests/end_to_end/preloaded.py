@@ -1,0 +1,14 @@
+"""What `warm.py` loads once."""
+
+from importlib import import_module
+
+from orchestrator.cli.startup import lighten
+
+lighten()
+for name in ("orchestrator.cli.commands", "orchestrator.local.farm", "celery.apps.worker"):
+    import_module(name)
+import_module("sqlalchemy.orm").configure_mappers()
+records = [import_module("jobs.record").Record]
+for record in records:
+    records += record.__subclasses__()
+    record.model_rebuild(raise_errors=False)
