@@ -10,7 +10,7 @@ from orchestrator.cli import following
 from orchestrator.cli.connecting import for_reading, remote
 from orchestrator.cli.options import AsJson, FarmUrl, RunsFrom
 from orchestrator.client import Client
-from orchestrator.messages.runs import LARGEST_ID, RunReport, RunSummary, Status
+from orchestrator.messages.runs import LARGEST_ID, RunKind, RunReport, RunSummary, Status
 from orchestrator.reports import wording
 from orchestrator.reports.console import print_summary
 from orchestrator.reports.findings import Findings
@@ -106,6 +106,8 @@ def _print(run: RunSummary, *, as_json: bool) -> None:
 
 
 def _headline(run: RunSummary) -> str:
-    details = (run.job, wording.source(run), wording.counted(run.counts), run.waiting)
+    kind = "" if run.kind is RunKind.JOB else run.kind.replace("_", " ")
+    rerun = f"rerun of {run.rerun_of}" if run.rerun_of else ""
+    details = (run.job, kind, rerun, wording.source(run), wording.counted(run.counts), run.waiting)
     text = one_line("; ".join(filter(None, details)))
     return f"{run.id:<6} {run.status:9} {wording.moment(run.created_at)}  {text}"

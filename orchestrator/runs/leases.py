@@ -66,6 +66,8 @@ def _requeue(db: Transaction, queue: Queue, tests: Sequence[str], losses: int, *
 
 def end(db: Transaction, lease: Lease, *, is_loss: bool = True) -> None:
     lease.run.served_at, lease.run.due_at = db.now, AT_ONCE
+    if span := spans.so_far(lease, lease.seen_at):
+        db.add(span)
     if lease.build:
         builds.take_back(db, lease.build, was_started=is_loss)
     db.delete(lease)
@@ -101,8 +103,6 @@ def take_back(db: Transaction, lease: Lease, why: str, *, is_loss: bool) -> None
     with contained(db, lease.run_id):
         if lease.holder:
             _blame_holder(db, lease, why)
-        if span := spans.so_far(lease, lease.seen_at):
-            db.add(span)
         if batch := db.scalar(select(Batch).filter_by(lease_id=lease.id)):
             settle(db, batch, is_loss=is_loss)
         end(db, lease, is_loss=is_loss)

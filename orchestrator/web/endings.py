@@ -1,4 +1,4 @@
-"""How a list shows a run that asked a question. Its status is only that of its own tests."""
+"""How the dashboard shows a run that asked a question. Its status is only that of its own tests."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

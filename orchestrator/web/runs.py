@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
-from fastapi.responses import FileResponse, PlainTextResponse
 
 from jobs.outcomes import Verdict
 from orchestrator.api import runs as api
 from orchestrator.api.backend import TheBackend
 from orchestrator.api.runs import Number, RunId, find
-from orchestrator.messages.results import LogRange
 from orchestrator.messages.runs import RunReport, RunSummary, Status
 from orchestrator.reports.findings import MOST_EXAMPLES, Cluster, Findings
 from orchestrator.reports.grid import ROWS_PER_PAGE, Cell, Column, Grid
@@ -28,7 +25,6 @@ _MOST_CLUSTERS = 20
 _MOST_MEASURED = 2000
 _MOST_CHILDREN = 200
 _LANES_PER_PAGE = 50
-_LARGEST_LOG_BYTES = 64 << 20
 _NIGHTLY_REPORT_WITHIN_S = 15
 
 router = APIRouter(route_class=PageRoute, dependencies=[READING])
@@ -92,7 +88,7 @@ def show_run(
             is_first=not after_suite,
             wanted=wanted,
             children=children,
-            endings=endings.of_runs(db, children),
+            endings=endings.of_runs(db, [report, *children]),
             now=following.now(db, run),
             has_output=db.store.logs.output_path(run.id).exists(),
             has_workers=bool(overview.workers(db)),
@@ -125,37 +121,6 @@ def show_timeline(request: Request, backend: TheBackend, run_id: RunId, start: N
             more=more,
             live=not run.status.is_final,
         )
-
-
-@router.get("/runs/{run_id}/log")
-def log(
-    backend: TheBackend,
-    run_id: RunId,
-    offset: Annotated[int, Query(ge=0, lt=2**40)],
-    size: Annotated[int, Query(ge=0, le=_LARGEST_LOG_BYTES)],
-) -> Response:
-    try:
-        return PlainTextResponse(backend.store.logs.read(run_id, LogRange(offset, size)))
-    except FileNotFoundError:
-        raise HTTPException(404, f"run {run_id} has no logs") from None
-
-
-@router.get("/runs/{run_id}/output")
-def output(backend: TheBackend, run_id: RunId) -> Response:
-    if not (lines := backend.store.logs.last_output(run_id)):
-        raise HTTPException(404, f"no test of run {run_id} has sent output while it ran")
-    return PlainTextResponse(lines)
-
-
-@router.get("/files/{digest}")
-def pulled_file(backend: TheBackend, digest: str, name: Exact = "") -> Response:
-    """Always a download: a test chose what is in it."""
-    path = backend.store.blobs.path(digest)
-    if backend.store.blobs.absent([digest]):
-        raise HTTPException(404, "this file is no longer kept")
-    return FileResponse(
-        path, media_type="application/octet-stream", filename=PurePosixPath(name).name or digest
-    )
 
 
 @router.post("/runs/{run_id}/cancel", dependencies=[SUBMITTING])

@@ -6,11 +6,11 @@ from fastapi.responses import FileResponse
 from starlette.exceptions import HTTPException
 
 from orchestrator.reports.html import ASSETS
-from orchestrator.web import farm, history, login, runs, speed
+from orchestrator.web import evidence, farm, history, login, runs, speed
 from orchestrator.web.pages import refusal
 
 router = APIRouter(include_in_schema=False)
-for module in (login, runs, history, speed, farm):
+for module in (login, runs, evidence, history, speed, farm):
     router.include_router(module.router)
 
 

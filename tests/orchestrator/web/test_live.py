@@ -275,6 +275,8 @@ def test_runs_show_their_kind_and_their_answer(site, page, visit):
     expect(page.locator("tbody tr").nth(2)).to_contain_text("at dispatch 3, conv.spv")
     page.get_by_role("link", name=commit[:10]).click()
     expect(page.locator("tbody th > :first-child")).to_have_text(["job #2"])
+    visit("/runs/3")
+    expect(page.locator("h1")).to_have_text("Found job #3")
 
 
 def test_a_bar_of_the_timeline_leads_to_what_its_device_ran(page, visit):

@@ -12,7 +12,7 @@ def test_pages_are_the_same_on_postgresql(site, site_on_postgresql, played):
     paths = [
         *("/", "/runs/2", "/runs/2?q=OP", "/runs/2/results/3", "/runs/2/timeline", "/tests", "/tests?q=T"),
         *("/tests/history?suite=ops&test=ops&job=job", "/nightly", "/shaders", "/devices", "/queue"),
-        *("/speed", "/speed?metric=Duration&job=job&q=OP"),
+        *("/speed", "/speed?metric=Duration&job=job&q=OP", "/?commit=A"),
     ]
     with site_on_postgresql() as other:
         for path in paths:
