@@ -108,6 +108,6 @@ def _print(run: RunSummary, *, as_json: bool) -> None:
 def _headline(run: RunSummary) -> str:
     kind = "" if run.kind is RunKind.JOB else run.kind.replace("_", " ")
     rerun = f"rerun of {run.rerun_of}" if run.rerun_of else ""
-    details = (run.job, kind, rerun, wording.source(run), wording.counted(run.counts), run.waiting)
+    details = (run.job, wording.source(run), wording.counted(run.counts), kind, rerun, run.waiting)
     text = one_line("; ".join(filter(None, details)))
     return f"{run.id:<6} {run.status:9} {wording.moment(run.created_at)}  {text}"

@@ -69,7 +69,7 @@ def test_runs_are_listed_shown_cancelled_rerun_and_followed(tmp_path):
         ]
         assert followed.outcomes == {"hello": "passed"}
         listed = farm.testrack("runs", "list", "--limit", 1).expect(0).stdout
-        assert "job; main; 1 passed" in listed and "--before 2" in listed
+        assert "job; main; 1 passed; rerun of 1" in listed and "--before 2" in listed
 
 
 def test_the_compose_file_starts_the_commands_tested_here_and_exposes_only_the_server():
