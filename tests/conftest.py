@@ -11,6 +11,7 @@ from tests.end_to_end.desk import REPOSITORY, Desk
 from tests.end_to_end.parts import postgres_cluster
 
 COMPILE_TIMEOUT_S = 240
+Desk.starts_warm = True
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +50,6 @@ def desk(tmp_path, tmp_path_factory):
         "PYTHONPATH": str(REPOSITORY / "tests/end_to_end/lock_watch"),
         "LOCK_WATCH_FILE": str(breaches),
     }
-    desk.warm_env = dict(desk.env)
     yield desk
     assert not breaches.exists(), f"under the write lock: {breaches.read_text()[:4000]}"
 

@@ -17,6 +17,7 @@ REPOSITORY = Path(__file__).parents[2]
 TESTRACK = str(Path(sys.executable).with_name("testrack"))
 SCRIPTED_GTEST = REPOSITORY / "tests/device_agent/execution/misbehaving_test.cpp"
 COMMAND_TIMEOUT_S = 240
+_OWN_VARIABLES = ("TESTRACK_", "LOCK_WATCH_", "PYTHONPATH")
 
 
 def eventually(condition, timeout_s=90):
@@ -66,14 +67,20 @@ class Finished:
         return self
 
 
+def _inherited(env):
+    return {name: value for name, value in env.items() if not name.startswith(_OWN_VARIABLES)}
+
+
 class Desk:
+    starts_warm = False
+    """For commands that are only waited for. Benchmarks measure the real start."""
+
     def __init__(self, folder):
         self.project, self.home, self.out = folder / "my project", folder / "home", folder / "results"
         self.project.mkdir(parents=True)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("TESTRACK_")}
         self.env["TESTRACK_HOME"] = str(self.home)
-        self.warm_env = None
-        """While `env` is this, commands that are only waited for start warm."""
+        self._first_env = _inherited(self.env)
 
     def write(self, name, text, *, executable=False):
         path = self.project / name
@@ -120,7 +127,7 @@ class Desk:
         return Finished(process.returncode, stdout, stderr, out or self.out)
 
     def testrack(self, *words):
-        if self.env != self.warm_env:
+        if not (self.starts_warm and _inherited(self.env) == self._first_env):
             return self.finish(self.start(*words))
         argv = [TESTRACK, *map(str, words)]
         return Finished(*warm.run(argv, self.project, self.env, COMMAND_TIMEOUT_S), self.out)

@@ -84,10 +84,8 @@ def test_each_driver_gets_the_shaders_that_it_can_run_and_their_logits_agree(des
     table = desk.testrack("shaders", modules, "--virtual", "swiftshader", "--json").expect(0)
     assert json.loads(table.stdout)["unrunnable"] == [str(modules / "linear_int8.spv")]
 
-    network = {"job": "configs/lavapipe-ci.yaml", "virtual": "swiftshader,lavapipe"}
-    edit(
-        desk.project / network["job"], "engine:\n    devices: {driver: lavapipe}", "engine:\n    each: driver"
-    )
+    network = {"job": "configs/drivers.yaml", "virtual": "swiftshader,lavapipe"}
+    desk.copy(REPOSITORY / network["job"], network["job"])
     with planted(desk.project / ENGINE, "relu", count=180, index=17):
         red = desk.run("--suite", "engine", "--test", "NetworkTest.two_layers", **network).expect(1)
         command = shlex.split(re.search("testrack (diverge .*)", red.stdout)[1])

@@ -41,7 +41,8 @@ def _become(argv, cwd, env, streams):
     os.environ.clear()
     os.environ.update(env)
     sys.argv, sys.orig_argv = argv, [sys.executable, *argv]
-    import_module("tests.end_to_end.lock_watch.sitecustomize")
+    if "LOCK_WATCH_FILE" in env:
+        import_module("tests.end_to_end.lock_watch.sitecustomize")
     try:
         main()
     finally:  # As the interpreter does, and multiprocessing does not.
