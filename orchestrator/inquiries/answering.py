@@ -7,7 +7,7 @@ from orchestrator.inquiries.bisecting import bisect
 from orchestrator.inquiries.children import Children, UnansweredError
 from orchestrator.inquiries.comparing import compare
 from orchestrator.inquiries.diverging import diverge
-from orchestrator.inquiries.nightly.comparing import advance_night
+from orchestrator.inquiries.nightly.comparing import advance_night, advance_rerun
 from orchestrator.inquiries.proving import prove
 from orchestrator.messages.answers import Answer
 from orchestrator.messages.inquiries import AgainstBase, Bisection, Divergence, Inquiry, Proof
@@ -37,7 +37,7 @@ def advance_inquiry(db: Transaction, run: Run) -> None:
 
 def _conclude(db: Transaction, run: Run) -> None:
     if not run.submission.inquiry:
-        advance_night(db, run)
+        (advance_rerun if run.rerun_of else advance_night)(db, run)
         return
     children = Children(db, run)
     run.answer = _answer(children, run.submission.inquiry)

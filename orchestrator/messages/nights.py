@@ -33,3 +33,5 @@ class Changes(Record):
     steps: tuple[Suspect, ...] = ()
     """Those that proved real. Later nights look no further back."""
     slowdowns: tuple[Regression, ...] = ()
+    too_slow: tuple[Suspect, ...] = ()
+    """The steps that failed the run. A rerun times them again."""

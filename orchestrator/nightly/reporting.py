@@ -32,6 +32,7 @@ def compare(store: Store, schedules: Mapping[str, Schedule], run_id: str) -> Non
             if ahead := comparing.open_night_before(db, run):
                 raise queue.PostponedError(f"run {ahead.id} has yet to end", db.now)
             comparing.add_changes(db, run)
+            comparing.add_untimed(db, run)
             comparing.add_headline(db, run)
         if not any(section.topic is Topic.BISECTION for section in run.sections):
             _bisect(db, run, schedule.bisect)

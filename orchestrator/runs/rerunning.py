@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 from jobs.errors import InputError
 from jobs.outcomes import Verdict
 from orchestrator.messages.inquiries import Bisection, Divergence, Proof
+from orchestrator.messages.nights import Changes
 from orchestrator.messages.runs import Blame, BuildState, Status
 from orchestrator.messages.submission import Pick, Place, picks_for
 from orchestrator.runs.submitting import submit
@@ -51,6 +52,8 @@ def rerun_failures(db: Transaction, run: Run) -> Run:
     }
     again = submit(db, earlier.model_copy(update=changes))
     again.rerun_of = run.id
+    if run.changes and (to_time := run.changes.too_slow or run.changes.suspects):
+        again.changes = Changes(is_compared=True, suspects=to_time)
     return again
 
 

@@ -7,11 +7,12 @@ from jobs.harnesses.signature import signature
 from orchestrator.inquiries import speed
 from orchestrator.inquiries.children import Children
 from orchestrator.inquiries.nightly import coverage, devices, nights, suspects, wording
-from orchestrator.inquiries.nightly.steps import Step, steps
+from orchestrator.inquiries.nightly.steps import Step, steps, untimed
 from orchestrator.inquiries.nightly.turns import Change, turns
 from orchestrator.messages.nights import Changes, Regression
 from orchestrator.messages.runs import Blame, Status
 from orchestrator.messages.sections import Section, Topic
+from orchestrator.reports.wording import plural
 from orchestrator.runs import closing
 from orchestrator.runs.problems import note
 from orchestrator.store.database import Store, Transaction
@@ -32,6 +33,27 @@ def advance_night(db: Transaction, run: Run) -> None:
         _add_speed(db, run, steps(Children(db, run), run.changes.suspects))
         closing.finish(db, run)
         add_headline(db, run)
+
+
+def advance_rerun(db: Transaction, run: Run) -> None:
+    """Passing tests would prove nothing about a night that was too slow, so its steps are timed again."""
+    assert run.changes
+    asked = run.changes.suspects
+    found = steps(Children(db, run), asked)
+    _add_speed(db, run, found)
+    if not all(step.is_timed for step in found):
+        note(db, run, Blame.FARM, f"a step of run {run.rerun_of} could not be timed again")
+    if gone := len(asked) - len(found):
+        note(
+            db, run, Blame.NOTICE, f"by turns, {plural(gone, 'number')} of run {run.rerun_of} showed no step"
+        )
+    closing.finish(db, run)
+
+
+def add_untimed(db: Transaction, run: Run) -> None:
+    """It was cut short while it was timing."""
+    assert run.changes
+    _add_steps(run, untimed(db, [each for each in run.changes.suspects if each.is_plain]))
 
 
 def open_night_before(db: Transaction, run: Run) -> Run | None:
@@ -76,13 +98,19 @@ def add_headline(db: Transaction, run: Run) -> None:
     run.sections = (wording.headline(run, compared, previous, has_changes=bool(run.sections)), *run.sections)
 
 
+def _add_steps(run: Run, found: Iterable[Step]) -> None:
+    sheet = wording.Sheet()
+    sheet.add(Topic.SPEED, map(wording.step, found))
+    run.sections += sheet.sections()
+
+
 def _add_speed(db: Transaction, run: Run, found: Iterable[Step]) -> None:
     assert run.changes
     found = sorted(found, key=lambda step: -speed.loss(step.change))
-    sheet = wording.Sheet()
-    sheet.add(Topic.SPEED, (wording.step(step, run) for step in found))
-    run.sections += sheet.sections()
+    _add_steps(run, found)
     worse = [step for step in found if speed.loss(step.change) > 1]
+    limit = run.submission.job.speed.fail_above
+    beyond = [step for step in worse if limit and step.change and speed.exceeds(step.change, limit)]
     slowdowns = {
         step.result.id: Regression(result=step.result.id, good=step.since.commit, metric=step.suspect.metric)
         for step in reversed(worse)
@@ -93,8 +121,8 @@ def _add_speed(db: Transaction, run: Run, found: Iterable[Step]) -> None:
             "suspects": (),
             "steps": tuple(step.suspect for step in found if step.is_timed),
             "slowdowns": tuple(reversed(slowdowns.values()))[:_MOST_SLOWDOWNS_BISECTED],
+            "too_slow": tuple(step.suspect.model_copy(update={"is_plain": True}) for step in beyond),
         }
     )
-    limit = run.submission.job.speed.fail_above
-    if limit and (beyond := [each for each in worse if each.change and speed.exceeds(each.change, limit)]):
-        note(db, run, Blame.SUITE, wording.too_slow((wording.step(step, run) for step in beyond), limit))
+    if limit and beyond:
+        note(db, run, Blame.SUITE, wording.too_slow(map(wording.step, beyond), limit))

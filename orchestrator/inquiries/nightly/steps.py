@@ -13,6 +13,7 @@ from orchestrator.messages.inquiries import AgainstBase
 from orchestrator.messages.nights import Suspect
 from orchestrator.messages.results import Result
 from orchestrator.store import results
+from orchestrator.store.database import Transaction
 from orchestrator.store.schema.runs import Group, Run
 from orchestrator.store.schema.runs import Result as ResultRow
 
@@ -23,10 +24,12 @@ MOST_NIGHTS_TIMED = 3
 class Step(NamedTuple):
     suspect: Suspect
     result: Result
+    night: Run
+    """The run that has `result`."""
     since: Run
     change: SpeedChange | None
     """What the commits in between did to it."""
-    is_timed: bool = True
+    is_timed: bool
     """Without a `change`, the earlier commit now gives the new number too."""
 
 
@@ -36,24 +39,31 @@ def steps(children: Children, suspects: Sequence[Suspect]) -> list[Step]:
     found: list[Step] = []
     for rank, night_id in enumerate(dict.fromkeys(each.since for each in suspects)):
         if night := db.get(Run, night_id):
-            rows = {each: db.get_one(ResultRow, each.result) for each in suspects if each.since == night_id}
-            of = {
-                each: results.describe(db, row, db.get_one(Group, row.group_id)) for each, row in rows.items()
-            }
+            of = untimed(db, [each for each in suspects if each.since == night_id])
             found += _since(children, night, _base(children, night) if rank < MOST_NIGHTS_TIMED else None, of)
+    return found
+
+
+def untimed(db: Transaction, suspects: Sequence[Suspect]) -> list[Step]:
+    found = []
+    for suspect in suspects:
+        if (since := db.get(Run, suspect.since)) and (row := db.get(ResultRow, suspect.result)):
+            group = db.get_one(Group, row.group_id)
+            found.append(Step(suspect, results.describe(db, row, group), group.run, since, None, False))
     return found
 
 
 def _base(children: Children, night: Run) -> Base | None:
     """Checked out anew, since a night's files are kept for less long than its results."""
-    source, tree = children.parent.submission.source, night.snapshot
+    source, tree = night.submission.source, night.snapshot
     if isinstance(source, GitSource) and night.commit:
         at_night = source.model_copy(update={"ref": night.commit})
         tree = children.ask(f"checking out the commit of run {night.id}", at_night, ()).run.snapshot
     return Base(children, AgainstBase(base=tree, job=night.submission.job)) if tree else None
 
 
-def _since(children: Children, night: Run, base: Base | None, of: dict[Suspect, Result]) -> Iterator[Step]:
+def _since(children: Children, night: Run, base: Base | None, among: Sequence[Step]) -> Iterator[Step]:
+    of = {step.suspect: step.result for step in among}
     job, tonight = children.parent.submission.job, children.parent.snapshot
     better = {each: speed.better(job.suites[result.suite], each.metric) for each, result in of.items()}
     pairs: dict[Suspect, list[speed.Pair]] = {each: [] for each in of}
@@ -69,11 +79,12 @@ def _since(children: Children, night: Run, base: Base | None, of: dict[Suspect, 
         undecided = [
             each for each in undecided if series.needs_another_round(trials.subject(of[each]), pairs[each])
         ]
-    for suspect, result in of.items():
-        about, metric = trials.subject(result), suspect.metric
+    for step in among:
+        suspect = step.suspect
+        about, metric = trials.subject(step.result), suspect.metric
         if change := series.confirmed(about, metric, pairs[suspect], better[suspect]):
-            yield Step(suspect, result, night, change)
+            yield step._replace(change=change, is_timed=True)
         elif suspect.is_plain and speed.estimate(about, metric, pairs[suspect], None).finding == "unknown":
-            yield Step(suspect, result, night, None, is_timed=False)
+            yield step
         elif suspect.is_plain and series.is_reproduced(suspect.usual, pairs[suspect]):
-            yield Step(suspect, result, night, None)
+            yield step._replace(is_timed=True)

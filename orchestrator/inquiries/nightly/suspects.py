@@ -78,11 +78,14 @@ def _history(
     for group in groups:
         night = group.run
         steps = {(each.result, each.metric) for each in night.changes.steps} if night.changes else set()
+        # A night that was cancelled before it could time a step must not make the new number the usual one.
+        left = night.changes.suspects if night.changes else ()
+        undecided = {(each.result, each.metric) for each in left if each.is_plain}
         for result_id, test, kind_id, judgement in db.execute(passes.where(results_of(db, group.id, tests))):
             target = nights.target_of(db, group, kind_id)
             for metric, value in _numbers(group, judgement):
                 key = (test, target, metric)
-                if stepped.get(key, night) is night:
+                if stepped.get(key, night) is night and (result_id, metric) not in undecided:
                     history.setdefault(key, {}).setdefault(night, []).append(value)
                 if (result_id, metric) in steps:
                     stepped.setdefault(key, night)

@@ -115,8 +115,8 @@ def lost(losses: Iterable[Loss]) -> Iterator[Row]:
         yield [f"{lead} ", *named[suite, place, fate][1:], *([", …"] if count > _MOST_LOST_NAMED else [])]
 
 
-def step(found: Step, run: Run) -> Row:
-    suspect, result = found.suspect, found.result
+def step(found: Step) -> Row:
+    suspect, result, run = found.suspect, found.result, found.night
     test = Phrase(text=one_line(result.test), run=run.id, result=result.id)
     where = one_line(f'in suite "{result.suite}" on {result.gpu} ({result.driver}): {suspect.metric}')
     lead: Row = [test, f" {where} went from {number(suspect.usual)} to {number(suspect.value)}"]

@@ -7,9 +7,12 @@ import pytest
 from jobs.vulkan.use import GpuUse
 from jobs.wire.events import Attempt
 from orchestrator.inquiries.nightly import series
-from orchestrator.messages.runs import RunKind, Status
+from orchestrator.messages.runs import Blame, RunKind, Status
 from orchestrator.messages.sections import Topic
+from orchestrator.runs.closing import abort
+from orchestrator.runs.rerunning import rerun_failures
 from orchestrator.store.database import Store
+from orchestrator.store.schema.runs import Run
 from tests.orchestrator.nightly.scripted import ScriptedFarm, gpu
 
 SUITE = {"benchmark": "t", "gtest": None}
@@ -41,6 +44,10 @@ def night(farm):
     return report, [line for each in report.sections if each.topic is Topic.SPEED for line in each.lines]
 
 
+def _is_timing(run):
+    return "commit of run 1" in (run.waiting or "")
+
+
 def test_a_slowdown_is_red_once_and_is_bisected_to_its_commit(farm):
     tests = ["bench", "lean", "steady"]
     good = farm.commit(tests)
@@ -59,6 +66,26 @@ def test_a_slowdown_is_red_once_and_is_bisected_to_its_commit(farm):
     runs_so_far = len(farm.runs)
     report, lines = night(farm)
     assert (report.status, lines, len(farm.runs)) == (Status.PASSED, [], runs_so_far + 1)
+    with farm.store.write() as db:
+        [to_time] = rerun_failures(db, db.get_one(Run, 2)).changes.suspects
+    assert to_time.metric == "real_time"
+
+
+def test_a_step_outlasts_cancelled_nights_and_a_rerun_times_it_again(farm):
+    farm.commit(["bench"])
+    night(farm)
+    farm.commit(["bench"], bench={"ms": 100})
+    for _ in range(2):
+        cut = farm.fire(SUITE, speed={"pairs": 15, "fail_above": 1.05})
+        farm.play(lambda db, cut=cut: _is_timing(db.get_one(Run, cut)))
+        with farm.store.write() as db:
+            abort(db, db.get_one(Run, cut), Status.CANCELLED, "cancelled", Blame.NOTICE)
+        farm.settle()
+        assert re.search("real_time went from 10[. ].* unconfirmed", farm.report(cut).sections[-1].lines[0])
+    with farm.store.write() as db:
+        again = rerun_failures(db, db.get_one(Run, cut)).id
+    farm.play(lambda db: db.get_one(Run, again).status.is_final or _is_timing(db.get_one(Run, again)))
+    assert farm.report(again).status is Status.RUNNING
 
 
 def test_a_duration_that_a_driver_update_doubles_is_not_blamed_on_the_code(farm):
