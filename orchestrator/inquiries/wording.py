@@ -19,7 +19,7 @@ from orchestrator.messages.answers import (
 )
 from orchestrator.messages.sections import Section
 from orchestrator.reports import divergence
-from orchestrator.reports.wording import one_line, plural
+from orchestrator.reports.wording import one_line, plural, ratio
 
 PROOF_ENDINGS = {
     ProofEnding.PROVEN: "Proven: the test fails without the fix, and passes with it.",
@@ -78,7 +78,7 @@ def gist(message: str) -> str:
 def conduct(trial: Trial) -> str:
     """What follows "it"."""
     if trial.ratio:
-        return f"gives {trial.ratio:.3f} times the good commit's number"
+        return f"gives {ratio(trial.ratio)} times the good commit's number"
     if trial.failures:
         return f"fails {trial.failures} of {plural(trial.executions, 'time')}"
     if trial.executions:
@@ -133,11 +133,11 @@ def finding(change: SpeedChange) -> str:
     pairs = plural(change.pairs, "pair")
     if change.left_out:
         pairs += f"; {change.left_out} left out, as hot or without a number"
-    if not change.interval:
+    if not (change.ratio and change.interval):
         return f"unknown, since it takes {LEAST_PAIRS} pairs ({pairs})"
-    low, high = change.interval
+    low, high = map(ratio, change.interval)
     word = "no clear change" if change.finding == "same" else change.finding
-    return f"{word}, {change.ratio:.3f} ({CONFIDENCE:.0%} interval {low:.3f} to {high:.3f}, {pairs})"
+    return f"{word}, {ratio(change.ratio)} ({CONFIDENCE:.0%} interval {low} to {high}, {pairs})"
 
 
 def _proof(answer: ProofAnswer) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Asking again for what failed."""
 
-from collections.abc import Iterable
 from itertools import chain
 
 from sqlalchemy import func, select
@@ -17,12 +16,6 @@ from orchestrator.store.database import Transaction
 from orchestrator.store.results import describe
 from orchestrator.store.runs import counts
 from orchestrator.store.schema.runs import Group, Result, Run
-
-
-def failures_by_place(db: Transaction, run: Run, rows: Iterable[Result]) -> tuple[Pick, ...]:
-    """Picks that ask for these results' tests again, each on the device that gave it."""
-    groups = {group.id: group for group in run.groups}
-    return picks_for(describe(db, row, groups[row.group_id]) for row in rows)
 
 
 def check_files(db: Transaction, run: Run) -> None:

@@ -119,7 +119,11 @@ def step(found: Step) -> Row:
     suspect, result, run = found.suspect, found.result, found.night
     test = Phrase(text=one_line(result.test), run=run.id, result=result.id)
     where = one_line(f'in suite "{result.suite}" on {result.gpu} ({result.driver}): {suspect.metric}')
-    lead: Row = [test, f" {where} went from {number(suspect.usual)} to {number(suspect.value)}"]
+    unit = run.submission.job.suites[result.suite].metric_units.get(suspect.metric, "")
+    lead: Row = [
+        test,
+        f" {where} went from {number(suspect.usual)} to {number(suspect.value)} {unit}".rstrip(),
+    ]
     if not found.is_timed:
         return [*lead, ", which is unconfirmed, since it could not be timed beside ", *_named(found.since)]
     if found.change is None:
@@ -127,7 +131,7 @@ def step(found: Step) -> Row:
         return [*lead, ", but ", *_named(found.since), cause]
     words = ("last good", "first bad") if found.change.finding == "worse" else ("last at", "first at")
     span: Row = [f"; {words[0]} ", *_named(found.since), f", {words[1]} ", *_named(run)]
-    return [*lead, f"; by turns it is {wording.finding(found.change)}", *span]
+    return [*lead, f"; by turns: {wording.finding(found.change)}", *span]
 
 
 def too_slow(rows: Iterable[Row], limit: float) -> str:

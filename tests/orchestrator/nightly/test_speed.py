@@ -56,8 +56,8 @@ def test_a_slowdown_is_red_once_and_is_bisected_to_its_commit(farm):
     report, [slower, leaner] = night(farm)
     assert report.status is Status.FAILED
     assert f"last good {good.name[:10]} (run 1), first bad {last.name[:10]} (run 2)" in slower
-    assert re.search(r"^bench .* real_time went from 10.* by turns it is worse, (10\.0|9\.9)", slower)
-    assert "peak_memory_bytes went from 1,000 to 500; by turns it is better, 0.500" in leaner
+    assert re.search(r"^bench .* real_time went from 10.* µs; by turns: worse, (10\.0|9\.9)", slower)
+    assert "peak_memory_bytes went from 1,000 to 500; by turns: better, 0.500" in leaner
     assert report.errors[0].splitlines()[1:] == [slower]
     farm.settle()
     [bisection] = (run for run in farm.runs if run.kind is RunKind.BISECTION)
