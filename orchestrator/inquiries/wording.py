@@ -17,7 +17,7 @@ from orchestrator.messages.answers import (
     Subject,
     Trial,
 )
-from orchestrator.messages.sections import Section
+from orchestrator.messages.sections import Phrase, Row, Section
 from orchestrator.reports import divergence
 from orchestrator.reports.wording import one_line, plural, ratio
 
@@ -50,7 +50,7 @@ _MOST_NAMES = 12
 
 
 def sections(answer: Answer, borrowed: Sequence[str], *, has_errors: bool) -> tuple[Section, ...]:
-    parts: dict[str, Iterable[str]]
+    parts: dict[str, Iterable[Row | str]]
     match answer:
         case BaseAnswer():
             parts = {
@@ -154,10 +154,10 @@ def _proof(answer: ProofAnswer) -> Iterator[str]:
             yield "Both sides were the same. Give a --base that lacks the fix, and --keep only the tests."
 
 
-def _bisection(answer: BisectionAnswer) -> Iterator[str]:
+def _bisection(answer: BisectionAnswer) -> Iterator[Row | str]:
     subjects = {step.commit: step.subject for step in answer.steps}
     if answer.first_bad:
-        yield f"The first bad commit is {answer.first_bad[:12]} {subjects[answer.first_bad]}"
+        yield "The first bad commit is ", _commit(answer.first_bad), f" {subjects[answer.first_bad]}"
     elif answer.candidates:
         yield (
             f"The first bad commit is in a range of {len(answer.candidates)}, since all but the last had to "
@@ -167,7 +167,11 @@ def _bisection(answer: BisectionAnswer) -> Iterator[str]:
         yield _DEAD_ENDS[answer.ending]
     if answer.about:
         yield _named(answer.about)
-    yield from (f"{step.commit[:12]} {conduct(step.trial)}: {step.subject}" for step in answer.steps)
+    yield from ((_commit(step.commit), f" {conduct(step.trial)}: {step.subject}") for step in answer.steps)
+
+
+def _commit(name: str) -> Phrase:
+    return Phrase(text=name[:12], commit=name)
 
 
 def _divergence(answer: DivergenceAnswer) -> Iterator[str]:
