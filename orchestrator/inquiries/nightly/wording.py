@@ -129,7 +129,7 @@ def step(found: Step) -> Row:
     if found.change is None:
         cause = " now gives that too, so the cause is the device, its software or the inputs"
         return [*lead, ", but ", *_named(found.since), cause]
-    words = ("last good", "first seen bad") if found.change.finding == "worse" else ("last at", "first at")
+    words = ("last good", "first seen bad") if found.change.finding == "worse" else ("old at", "new at")
     span: Row = [f"; {words[0]} ", *_named(found.since), f", {words[1]} ", *_named(run)]
     return [*lead, f"; by turns: {wording.finding(found.change)}", *span]
 
