@@ -2,7 +2,9 @@
 
 import re
 
+from orchestrator.messages.runs import Status
 from orchestrator.messages.sections import Phrase, Section
+from orchestrator.store.schema.runs import Run
 from orchestrator.web import runs
 from tests.orchestrator.web.history import add_run
 
@@ -22,3 +24,15 @@ def test_a_runs_page_has_its_metrics_and_says_what_it_did_not_read(site, monkeyp
     assert len(set(re.findall(r'<a href="/runs/1/results/(\d)">2\.5</a>', text))) == 2
     monkeypatch.setattr(runs, "_MOST_MEASURED", 1)
     assert "Metrics, apart from those of 1 result" in site.get("/runs/1").text
+
+
+def test_lists_say_why_a_run_of_passing_tests_is_red_and_what_a_night_waits_for(site):
+    with site.store.write() as db:
+        run = db.get_one(Run, 1)
+        run.status, run.schedule = Status.FAILED, "nightly"
+        for group in run.groups:
+            group.counts = {group.kind_id: {"passed": 1}}
+    assert site.get("/").text.count("it has an error outside tests") == 1
+    with site.store.write() as db:
+        db.get_one(Run, 1).waiting = "timing by turns"
+    assert "timing by turns" in site.get("/nightly").text
