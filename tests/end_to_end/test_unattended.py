@@ -90,7 +90,7 @@ def test_a_missed_night_is_caught_up_and_the_next_one_bisects_its_new_failure(fa
     eventually(lambda: "Bisection" in reports[-1]["text"] and "still looking" not in reports[-1]["text"])
     _, failing, bisection = farm.client.report(reports[-1]["run"]["id"]).sections
     [line] = failing.lines
-    assert f"last good {good[:10]}" in line and f"first seen bad {bad[:10]}" in line
+    assert f"last good {good[:10]}" in line and f"first bad {bad[:10]}" in line
     assert culprit[:10] in bisection.lines[0], bisection
     with farm.store.read() as db:
         assert len(db.scalars(select(Run.id).filter_by(schedule="nightly")).all()) == 2

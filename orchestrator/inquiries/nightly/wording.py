@@ -91,12 +91,12 @@ def _what(turn: Turn, run: Run) -> Row:
     if turn.change is Change.FLAKED:
         return ["it flaked"]
     if turn.before is None:
-        return ["no earlier pass, first seen bad ", *_named(run)]
+        return ["no earlier pass, first bad ", *_named(run)]
     if turn.change is not Change.BROKE:
         return [_BEFORE_THE_LAST_TIME[turn.change], *_named(turn.before)]
     if turn.before.commit == run.commit:
         return ["it passed at this same commit, ", *_named(turn.before)]
-    return ["last good ", *_named(turn.before), ", first seen bad ", *_named(run)]
+    return ["last good ", *_named(turn.before), ", first bad ", *_named(run)]
 
 
 def lost(losses: Iterable[Loss]) -> Iterator[Row]:
@@ -129,7 +129,7 @@ def step(found: Step) -> Row:
     if found.change is None:
         cause = " now gives that too, so the cause is the device, its software or the inputs"
         return [*lead, ", but ", *_named(found.since), cause]
-    words = ("last good", "first seen bad") if found.change.finding == "worse" else ("old at", "new at")
+    words = ("last good", "first bad") if found.change.finding == "worse" else ("old at", "new at")
     span: Row = [f"; {words[0]} ", *_named(found.since), f", {words[1]} ", *_named(run)]
     return [*lead, f"; by turns: {wording.finding(found.change)}", *span]
 

@@ -29,10 +29,10 @@ def test_the_report_says_what_changed_and_looks_past_a_night_that_says_nothing(o
     assert sections == {
         "Schedule nightly": (f"compared with {second}",),
         FAILING: (
-            f'added in suite "ops" on Mali (arm), device phone: no earlier pass, first seen bad {last}',
-            f'breaks in suite "ops" on Mali (arm), device phone: last good {second}, first seen bad {last}',
-            f'flakes in suite "ops" on Mali (arm), device phone: last good {first}, first seen bad {last}',
-            f'unseen in suite "ops" on Mali (arm), device phone: last good {first}, first seen bad {last}',
+            f'added in suite "ops" on Mali (arm), device phone: no earlier pass, first bad {last}',
+            f'breaks in suite "ops" on Mali (arm), device phone: last good {second}, first bad {last}',
+            f'flakes in suite "ops" on Mali (arm), device phone: last good {first}, first bad {last}',
+            f'unseen in suite "ops" on Mali (arm), device phone: last good {first}, first bad {last}',
         ),
         "Fixed": (f'mended in suite "ops" on Mali (arm), device phone: last bad {second}',),
         "Other changes": (

@@ -55,7 +55,7 @@ def test_a_slowdown_is_red_once_and_is_bisected_to_its_commit(farm):
     culprit, last = (farm.commit(tests, bench={"ms": 100}, lean={"memory": 500}) for _ in range(2))
     report, [slower, leaner] = night(farm)
     assert report.status is Status.FAILED
-    assert f"last good {good.name[:10]} (run 1), first seen bad {last.name[:10]} (run 2)" in slower
+    assert f"last good {good.name[:10]} (run 1), first bad {last.name[:10]} (run 2)" in slower
     assert re.search(r"^bench .* real_time went from 10.* µs; by turns: worse, (10\.0|9\.9)", slower)
     assert "peak_memory_bytes went from 1,000 to 500; by turns: better, 0.500" in leaner
     assert report.errors[0].splitlines()[1:] == [slower]
