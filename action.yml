@@ -66,7 +66,7 @@ runs:
       run: |
         if [ -f "$OUT/summary.md" ]; then
           cat -- "$OUT/summary.md" >>"$GITHUB_STEP_SUMMARY"
-          "$GITHUB_ACTION_PATH/.venv/bin/python" -P -m orchestrator.github.annotations "$JOB" "$OUT"
+          "$GITHUB_ACTION_PATH/.venv/bin/python" -P -m testrack.server.triggers.github.annotations "$JOB" "$OUT"
         fi
 
     - name: Save builds and history

@@ -8,16 +8,16 @@ from pathlib import Path
 from benchmarks.figures import Figure
 from benchmarks.memory import LIMIT_MB
 from benchmarks.sleeping_cases import call
-from device_agent.deploy.transfer import deploy
-from device_agent.execution.runner import Target
-from device_agent.transport import Transport
-from device_agent.virtual.rack import virtual_devices
-from jobs.blobs import BlobStore
-from jobs.bundle import Bundle, File
-from jobs.vulkan.capture import BUDGET_BYTES, MOST_PASSES
-from jobs.wire.work import Order, Payload
-from tests.device_agent.capture.search import STEPS, playing, search, shaders
-from tests.device_agent.tracer.stage import HOST
+from testrack.agent.deploy.transfer import deploy
+from testrack.agent.execution.runner import Target
+from testrack.agent.transport import Transport
+from testrack.agent.virtual.rack import virtual_devices
+from testrack.core.storage.blobs import BlobStore
+from testrack.core.storage.bundle import Bundle, File
+from testrack.core.vulkan.capture import BUDGET_BYTES, MOST_PASSES
+from testrack.core.wire.work import Order, Payload
+from tests.agent.capture.search import STEPS, playing, search, shaders
+from tests.agent.tracer.stage import HOST
 
 DISPATCHES, VALUES, FAULTY = 1000, 1 << 18, 990
 BUDGET_MIB = BUDGET_BYTES >> 20

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from benchmarks.figures import Figure, median_seconds
 from benchmarks.sleeping_cases import adb
-from device_agent.adb.link import Link
-from device_agent.deploy.transfer import deploy
-from device_agent.virtual.rack import virtual_devices
-from jobs.blobs import BlobStore
-from jobs.bundle import Bundle, File
-from jobs.wire.work import Payload
-from tests.device_agent.adb.counting import counting
+from testrack.agent.adb.link import Link
+from testrack.agent.deploy.transfer import deploy
+from testrack.agent.virtual.rack import virtual_devices
+from testrack.core.storage.blobs import BlobStore
+from testrack.core.storage.bundle import Bundle, File
+from testrack.core.wire.work import Payload
+from tests.agent.adb.counting import counting
 
 SIZES = {"bin/engine_test": 16_000_000} | {f"shaders/{index}.spv": 5000 for index in range(800)}
 ROUNDS = 9

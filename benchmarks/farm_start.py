@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.farms import postgres_farm
 from benchmarks.figures import Figure, median_seconds
 from benchmarks.sleeping_cases import PROGRAM, passed, push_by_hand, run_by_hand, write_job
-from device_agent.virtual.rack import virtual_devices
+from testrack.agent.virtual.rack import virtual_devices
 
 ROUNDS = 9
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.figures import Figure, seconds
 from benchmarks.sleeping_cases import passed, push_by_hand, run_by_hand, write_job
-from device_agent.virtual.rack import virtual_devices
+from testrack.agent.virtual.rack import virtual_devices
 from tests.end_to_end.desk import Desk
 
 CASES = 400

@@ -9,17 +9,17 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.figures import Figure, seconds
-from device_agent.deploy.transfer import deploy
-from device_agent.transport import Transport
-from device_agent.virtual.direct import direct_devices
-from device_agent.virtual.rack import virtual_devices
-from jobs.blobs import BlobStore
-from jobs.bundle import Bundle, File
-from jobs.wire.cache import BlobCache
-from jobs.wire.client import Connection
-from jobs.wire.work import Payload
+from testrack.agent.deploy.transfer import deploy
+from testrack.agent.transport import Transport
+from testrack.agent.virtual.direct import direct_devices
+from testrack.agent.virtual.rack import virtual_devices
+from testrack.core.storage.blobs import BlobStore
+from testrack.core.storage.bundle import Bundle, File
+from testrack.core.wire.cache import BlobCache
+from testrack.core.wire.client import Connection
+from testrack.core.wire.work import Payload
+from tests.core.wire.bad_link import bad_link
 from tests.end_to_end.farm import Farm
-from tests.jobs.wire.bad_link import bad_link
 
 BLOCKS = 2000
 BLOCK_BYTES = 10**6

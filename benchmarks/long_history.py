@@ -11,7 +11,7 @@ from benchmarks.farms import postgres_farm
 from benchmarks.figures import Figure, median_seconds
 from benchmarks.memory import LIMIT_MB, peak_mb
 from benchmarks.simulation import JOB, SUITE, Program, case_names, simulated
-from orchestrator.store.schema.runs import Group, Result, Run
+from testrack.server.store.schema.runs import Group, Result, Run
 from tests.end_to_end.farm import Farm
 
 RESULTS = 5_000_000

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.figures import Figure
-from orchestrator.inquiries import speed
-from orchestrator.inquiries.nightly import series
-from orchestrator.inquiries.nightly.nights import NIGHTS_REMEMBERED
-from orchestrator.inquiries.nightly.steps import MOST_NIGHTS_TIMED
-from orchestrator.messages.answers import Subject
+from testrack.messages.answers import Subject
+from testrack.server.questions import speed
+from testrack.server.questions.nightly import series
+from testrack.server.questions.nightly.nights import NIGHTS_REMEMBERED
+from testrack.server.questions.nightly.steps import MOST_NIGHTS_TIMED
 
 METRICS = 100
 NIGHTS = 1000

@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from benchmarks.farms import postgres_farm
 from benchmarks.figures import Figure
 from benchmarks.sleeping_cases import write_job
-from orchestrator.store.schema.runs import Span
+from testrack.server.store.schema.runs import Span
 from tests.end_to_end.desk import eventually
 from tests.end_to_end.farm import Farm
 

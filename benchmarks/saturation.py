@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks.farms import postgres_farm
 from benchmarks.figures import Figure, seconds
-from jobs.wire.client import Connection
-from jobs.wire.sync import Sync
+from testrack.core.wire.client import Connection
+from testrack.core.wire.sync import Sync
 from tests.end_to_end.farm import Farm
 
 SYNCS = 1000

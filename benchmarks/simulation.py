@@ -14,18 +14,18 @@ from dataclasses import dataclass
 
 from redis import Redis
 
-from jobs.bundle import Bundle, File
-from jobs.devices import Device, Facts, Health, State
-from jobs.outcomes import Outcome
-from jobs.sources import Snapshot
-from jobs.spec.job import Job
-from jobs.wire.client import Connection
-from jobs.wire.events import Attempt, Done, Listed, Span
-from jobs.wire.uplink import Uplink
-from jobs.wire.work import Order, SuiteWork
-from orchestrator.client import Client
-from orchestrator.messages.runs import RunReport
-from orchestrator.messages.submission import Submission
+from testrack.client import Client
+from testrack.core.devices import Device, Facts, Health, State
+from testrack.core.job_file.job import Job
+from testrack.core.outcomes import Outcome
+from testrack.core.sources import Snapshot
+from testrack.core.storage.bundle import Bundle, File
+from testrack.core.wire.client import Connection
+from testrack.core.wire.events import Attempt, Done, Listed, Span
+from testrack.core.wire.uplink import Uplink
+from testrack.core.wire.work import Order, SuiteWork
+from testrack.messages.runs import RunReport
+from testrack.messages.submission import Submission
 from tests.end_to_end.farm import Farm
 
 JOB = "simulated"

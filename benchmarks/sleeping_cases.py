@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from device_agent.programs import locate
+from testrack.agent.programs import locate
 from tests.end_to_end.desk import Desk, Finished
 
 PROGRAM = "cases"

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.figures import Figure, seconds
-from jobs.vulkan.coverage import coverage
-from jobs.vulkan.profile import Profile
-from jobs.vulkan.spirv import read_module
+from testrack.core.vulkan.coverage import coverage
+from testrack.core.vulkan.profile import Profile
+from testrack.core.vulkan.spirv import read_module
 
 MODULES = 1000
 STATEMENTS = range(20, 220, 20)

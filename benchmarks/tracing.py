@@ -8,17 +8,17 @@ from statistics import median
 
 from benchmarks.figures import Figure, seconds
 from benchmarks.sleeping_cases import call, passed, write_job
-from device_agent.batch import execute
-from device_agent.deploy.transfer import deploy
-from device_agent.execution.runner import Target
-from device_agent.transport import Transport
-from device_agent.virtual.rack import virtual_devices
-from jobs.blobs import BlobStore
-from jobs.bundle import Bundle, File
-from jobs.wire.events import Attempt
-from jobs.wire.work import Order, Payload
-from tests.device_agent.tracer.stage import HOST, shader
-from tests.device_agent.work import suite_work
+from testrack.agent.batch import execute
+from testrack.agent.deploy.transfer import deploy
+from testrack.agent.execution.runner import Target
+from testrack.agent.transport import Transport
+from testrack.agent.virtual.rack import virtual_devices
+from testrack.core.storage.blobs import BlobStore
+from testrack.core.storage.bundle import Bundle, File
+from testrack.core.wire.events import Attempt
+from testrack.core.wire.work import Order, Payload
+from tests.agent.tracer.stage import HOST, shader
+from tests.agent.work import suite_work
 from tests.end_to_end.desk import REPOSITORY, Desk
 
 DISPATCHES = 21_000

@@ -9,9 +9,7 @@ RUN apt-get update \
     && install -d -o testrack -m 700 /var/lib/testrack \
     && python3 -m venv /opt/testrack
 COPY requirements.txt pyproject.toml README.md /src/
-COPY jobs /src/jobs
-COPY device_agent /src/device_agent
-COPY orchestrator /src/orchestrator
+COPY testrack /src/testrack
 RUN pip install --no-cache-dir --constraint /src/requirements.txt /src
 USER testrack
 ENTRYPOINT ["testrack"]

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from filelock import FileLock
 
-from device_agent.virtual.rack import virtual_devices
+from testrack.agent.virtual.rack import virtual_devices
 from tests.end_to_end.desk import REPOSITORY, Desk
 from tests.end_to_end.parts import postgres_cluster
 

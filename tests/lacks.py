@@ -9,10 +9,10 @@ from functools import cache
 
 import pytest
 
-from device_agent.programs import obstacles, providing
-from device_agent.programs.catalog import FOR_THE_SANDBOX
-from device_agent.virtual.sandbox import require_sandbox
-from jobs.errors import ToolError
+from testrack.agent.programs import obstacles, providing
+from testrack.agent.programs.catalog import FOR_THE_SANDBOX
+from testrack.agent.virtual.sandbox import require_sandbox
+from testrack.core.errors import ToolError
 
 # These start Testrack on SwiftShader over adb, in processes of its own, whose errors a test may never see.
 _FIXTURES_WITH_DEVICES = {"desk", "past", "swiftshader"}

@@ -9,7 +9,7 @@ from functools import partial
 import psutil
 from sqlalchemy import func, select
 
-from orchestrator.store.schema.work import Lease, Worker
+from testrack.server.store.schema.work import Lease, Worker
 from tests.end_to_end.desk import eventually
 from tests.end_to_end.farm import Farm
 from tests.end_to_end.faults import SteppingClock, bad_link, set_database_clock, small_disk

@@ -15,7 +15,7 @@ from tests.end_to_end import warm
 
 REPOSITORY = Path(__file__).parents[2]
 TESTRACK = str(Path(sys.executable).with_name("testrack"))
-SCRIPTED_GTEST = REPOSITORY / "tests/device_agent/execution/misbehaving_test.cpp"
+SCRIPTED_GTEST = REPOSITORY / "tests/agent/execution/misbehaving_test.cpp"
 COMMAND_TIMEOUT_S = 240
 _OWN_VARIABLES = ("TESTRACK_", "LOCK_WATCH_", "PYTHONPATH")
 

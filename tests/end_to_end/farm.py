@@ -19,16 +19,16 @@ from functools import cached_property
 
 import platformdirs
 
-from device_agent.programs import locate
-from jobs.build.snapshot import snapshot
-from jobs.spec.loading import load_job
-from jobs.wire.client import Connection
-from orchestrator.client import Client
-from orchestrator.farm.server import open_store
-from orchestrator.farm.settings import Settings
-from orchestrator.messages.submission import Submission
-from orchestrator.messages.tokens import Role
-from orchestrator.store import tokens
+from testrack.agent.programs import locate
+from testrack.builder.snapshot import snapshot
+from testrack.client import Client
+from testrack.core.job_file.loading import load_job
+from testrack.core.wire.client import Connection
+from testrack.farm.server import open_store
+from testrack.farm.settings import Settings
+from testrack.messages.submission import Submission
+from testrack.messages.tokens import Role
+from testrack.server.store import tokens
 from tests.end_to_end.desk import TESTRACK, Desk, eventually
 from tests.end_to_end.parts import Part, accepts, reserved_port
 

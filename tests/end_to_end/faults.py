@@ -11,7 +11,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from jobs.processes import tethered
+from testrack.core.processes import tethered
 
 _CHUNK_BYTES = 4096
 _STEPPING = """

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import psycopg
 
-from jobs.processes import tethered
+from testrack.core.processes import tethered
 from tests.end_to_end.desk import eventually, is_alive
 
 EXIT_TIMEOUT_S = 90

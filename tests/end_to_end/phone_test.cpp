@@ -1,4 +1,4 @@
-// Cases that use the services of tests/device_agent/android_programs.
+// Cases that use the services of tests/agent/android_programs.
 #include <gtest/gtest.h>
 #include <signal.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 """`testrack run --base --affected`, with a real Vulkan program under the tracer."""
 
-from tests.device_agent.tracer.stage import SCENES, longer
+from tests.agent.tracer.stage import SCENES, longer
 
 TESTS = "A.runs=@dispatch:a submit;A.loads=@pipeline:a;A.other=@dispatch:b submit;A.plain=pass"
 

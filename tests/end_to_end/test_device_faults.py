@@ -1,6 +1,6 @@
 """Devices that fill up or heat up in the middle of a batch."""
 
-from tests.device_agent.android import THERMAL, virtual_phone
+from tests.agent.android import THERMAL, virtual_phone
 from tests.end_to_end.faults import small_disk
 from tests.end_to_end.test_host_faults import start
 

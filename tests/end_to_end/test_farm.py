@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from orchestrator.cli.settings import load_settings
+from testrack.cli.settings import load_settings
 from tests.end_to_end.desk import REPOSITORY
 from tests.end_to_end.farm import Farm
 

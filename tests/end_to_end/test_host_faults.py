@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from jobs.home import plainly_named
+from testrack.core.home import plainly_named
 from tests.end_to_end.desk import TESTRACK, eventually
 from tests.end_to_end.faults import small_disk
 

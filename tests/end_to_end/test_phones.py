@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from device_agent.virtual.rack import virtual_devices
-from tests.device_agent.android import PROGRAMS, Phone
+from testrack.agent.virtual.rack import virtual_devices
+from tests.agent.android import PROGRAMS, Phone
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 from celery import Celery
 
-from jobs.sources import GitSource
-from jobs.spec.loading import load_job
-from orchestrator.messages.submission import Submission
-from orchestrator.messages.tokens import Role
-from orchestrator.store import tokens
+from testrack.core.job_file.loading import load_job
+from testrack.core.sources import GitSource
+from testrack.messages.submission import Submission
+from testrack.messages.tokens import Role
+from testrack.server.store import tokens
 from tests.end_to_end.desk import eventually
 from tests.end_to_end.farm import Farm
 

@@ -6,15 +6,15 @@ import httpx
 import pytest
 from sqlalchemy import select, update
 
-from jobs.wire.client import API_PREFIX
-from orchestrator.errands import queue
-from orchestrator.nightly import firing
-from orchestrator.store.schema.farm import Clock
-from orchestrator.store.schema.runs import Run
+from testrack.core.wire.client import API_PREFIX
+from testrack.server.store.schema.farm import Clock
+from testrack.server.store.schema.runs import Run
+from testrack.server.triggers.nightly import firing
+from testrack.server.triggers.outbox import queue
 from tests.end_to_end.desk import eventually
 from tests.end_to_end.farm import Farm
-from tests.orchestrator.errands.stepped import service
-from tests.orchestrator.github.stand_in import SECRET, TOKEN, StandIn
+from tests.server.triggers.github.stand_in import SECRET, TOKEN, StandIn
+from tests.server.triggers.outbox.stepped import service
 
 SUITES = {name: {"command": ["sh", f"{name}.sh"], "files": [f"{name}.sh"]} for name in ("ops", "old")}
 

@@ -33,7 +33,7 @@ def run(argv, cwd, env, timeout_s):
 
 
 def _become(argv, cwd, env, streams):
-    from orchestrator.cli.main import main
+    from testrack.cli.main import main
 
     for number, path in enumerate([os.devnull, *streams]):
         os.dup2(os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND), number)

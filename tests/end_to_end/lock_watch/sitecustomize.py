@@ -16,8 +16,8 @@ def _record(what):
 
 
 def _watch_the_lock():
-    from jobs.bundle import Bundle
-    from orchestrator.store.database import Store
+    from testrack.core.storage.bundle import Bundle
+    from testrack.server.store.database import Store
 
     locked, under = Store._locked, Bundle.under
 
@@ -44,7 +44,7 @@ def _hook(event, args):
         is_adding_to_a_log = event == "open" and path.endswith((".log", ".output")) and args[2] & os.O_APPEND
         if path.startswith(f"{home}/") and not is_adding_to_a_log:
             _record(f"{event} {path}")
-    elif event == "sqlite3.connect" and not _holding and "orchestrator.store.database" in sys.modules:
+    elif event == "sqlite3.connect" and not _holding and "testrack.server.store.database" in sys.modules:
         _holding.add("watching")
         _watch_the_lock()
 

@@ -1,0 +1,1 @@
+"""Commits as files, made by git itself."""

@@ -1,0 +1,1 @@
+"""Asking CMake what a recipe's presets mean, before anything is built."""

@@ -1,0 +1,1 @@
+"""What the server, the builder and the agent all need. It imports none of them."""

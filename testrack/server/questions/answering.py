@@ -1,0 +1,57 @@
+"""Taking a run's inquiry as far as its child runs allow."""
+
+from sqlalchemy import select
+
+from testrack.messages.answers import Answer
+from testrack.messages.questions import AgainstBase, Bisection, Divergence, Inquiry, Proof
+from testrack.messages.runs import Status
+from testrack.server.questions import wording
+from testrack.server.questions.bisecting import bisect
+from testrack.server.questions.children import Children, UnansweredError
+from testrack.server.questions.comparing import compare
+from testrack.server.questions.diverging import diverge
+from testrack.server.questions.nightly.comparing import advance_night, advance_rerun
+from testrack.server.questions.proving import prove
+from testrack.server.runs.recording import closing
+from testrack.server.store.database import Transaction
+from testrack.server.store.schema.runs import Run
+
+
+def advance_inquiry(db: Transaction, run: Run) -> None:
+    """The run's own work is done. It waits for a child run, or ends with its answer."""
+    child = db.scalar(select(Run).filter_by(parent_id=run.id, finished_at=None))
+    if child is None:
+        # These are nothing without their answer. Any other run still has its own tests' verdict.
+        is_a_question = isinstance(run.submission.inquiry, Proof | Bisection | Divergence)
+        cancelled = select(Run.id).filter_by(parent_id=run.id, status=Status.CANCELLED)
+        if is_a_question and (step := db.scalar(cancelled.limit(1))):
+            closing.abort(db, run, Status.CANCELLED, f"its child run {step} was cancelled")
+            return
+        try:
+            _conclude(db, run)
+            return
+        except UnansweredError as question:
+            child = question.child
+    run.waiting = "; ".join(filter(None, [child.stage, child.waiting]))
+
+
+def _conclude(db: Transaction, run: Run) -> None:
+    if not run.submission.inquiry:
+        (advance_rerun if run.rerun_of else advance_night)(db, run)
+        return
+    children = Children(db, run)
+    run.answer = _answer(children, run.submission.inquiry)
+    run.sections += wording.sections(run.answer, children.borrowed, has_errors=bool(run.errors))
+    closing.finish(db, run)
+
+
+def _answer(children: Children, inquiry: Inquiry) -> Answer:
+    match inquiry:
+        case AgainstBase():
+            return compare(children, inquiry)
+        case Proof():
+            return prove(children, inquiry)
+        case Bisection():
+            return bisect(children, inquiry)
+        case Divergence():
+            return diverge(children, inquiry)

@@ -1,0 +1,1 @@
+"""Queries for the dashboard, which look over many results or runs."""

@@ -1,0 +1,1 @@
+"""Runs that no person submits: by the clock, and for pull requests."""

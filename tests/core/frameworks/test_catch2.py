@@ -1,0 +1,43 @@
+"""What only Catch2 3 has: namesakes with other tags, and tags that are written in pieces."""
+
+import re
+
+import pytest
+
+from testrack.core.frameworks.catch2 import FRAMEWORK
+from testrack.core.frameworks.framework import Account, Answer, Case, Muddled, Settings
+
+TESTS = [("add", "[cpu]"), ("add", "[gpu]"), ("mul", "[.][gpu]"), ("mul", "[gpu]"), ("div", "[gpu]")]
+REPORT = b"""<Catch2TestRun name="t">
+  <TestCase name="one" tags="[gpu]">
+    <OverallResult success="true" skips="0"/>
+  </TestCase>
+  <TestCase name="two" tags="[gpu]">
+    <OverallResult success="true" skips="0"/>
+  </TestCase>
+</Catch2TestRun>
+"""
+
+
+def test_a_namesake_that_was_not_listed_is_not_selected():
+    def ask(settings):
+        tests = TESTS if ",*" in settings.args else [test for test in TESTS if test[1] == "[gpu]"]
+        entries = (f"<TestCase><Name>{name}</Name><Tags>{tags}</Tags></TestCase>" for name, tags in tests)
+        return Answer(b"", f"<MatchingTests>{''.join(entries)}</MatchingTests>".encode(), 0)
+
+    assert FRAMEWORK.list(Settings(["[gpu]~[.]"], {}), ask) == [
+        Case("add", '"add"[gpu]~[cpu]'),
+        Case("mul", '"mul"[gpu]~[.]'),
+        Case("div"),
+    ]
+
+
+@pytest.mark.parametrize("noise", [b"gpu: idle\n", b"."])
+def test_a_torn_tag_changes_no_result_unnoticed(noise):
+    selection = FRAMEWORK.select(Settings([], {}), [Case("one"), Case("two")])
+    for cut in (found.start() for found in re.finditer(rb"\b", REPORT)):
+        parser = FRAMEWORK.parse(selection)
+        events = [*parser.feed(REPORT[:cut] + noise + REPORT[cut:]), *parser.finish(b"", 0)]
+        results = [each[:2] for event in events if isinstance(event, Account) for each in event.results]
+        is_muddled = any(isinstance(event, Muddled) for event in events)
+        assert is_muddled or results == [("one", "passed"), ("two", "passed")], REPORT[:cut]
