@@ -64,7 +64,7 @@ def deployed(link: Transport, files: dict[str, bytes], blobs: BlobStore) -> Targ
     stored = {
         name: File(sha256=blobs.put([data]), size=len(data), executable=True) for name, data in files.items()
     }
-    payload = Payload(slot="capture", bundle=blobs.put_bundle(Bundle(files=stored)), paths=(".",))
+    payload = Payload(workdir="capture", bundle=blobs.put_bundle(Bundle(files=stored)), paths=(".",))
     placed = deploy(link, payload, blobs, limit_bytes=1 << 30)
     return Target(
         link=link,

@@ -26,7 +26,7 @@ def make_payload(source: Path, blobs: BlobStore) -> Payload:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(random.Random(name).randbytes(size))
         files[name] = File(sha256=blobs.put_file(path), size=size, executable=name.startswith("bin/"))
-    return Payload(slot="benchmark", bundle=blobs.put_bundle(Bundle(files=files)), paths=(".",))
+    return Payload(workdir="benchmark", bundle=blobs.put_bundle(Bundle(files=files)), paths=(".",))
 
 
 def measure(scratch: Path) -> Iterator[Figure]:

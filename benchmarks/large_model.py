@@ -11,12 +11,12 @@ from pathlib import Path
 from benchmarks.figures import Figure, seconds
 from testrack.agent.deploy.transfer import deploy
 from testrack.agent.transport import Transport
-from testrack.agent.virtual.direct import direct_devices
+from testrack.agent.virtual.offer import direct_devices
 from testrack.agent.virtual.rack import virtual_devices
 from testrack.core.storage.blobs import BlobStore
 from testrack.core.storage.bundle import Bundle, File
 from testrack.core.wire.cache import BlobCache
-from testrack.core.wire.client import Connection
+from testrack.core.wire.client import ServerConnection
 from testrack.core.wire.work import Payload
 from tests.core.wire.bad_link import bad_link
 from tests.end_to_end.farm import Farm
@@ -35,7 +35,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     with (
         Farm(scratch) as farm,
         bad_link(int(farm.start().url.rpartition(":")[2]), 1 << 60) as relay,
-        closing(Connection(relay.url, farm.tokens["admin"])) as connection,
+        closing(ServerConnection(relay.url, farm.tokens["admin"])) as connection,
     ):
 
         def carried(name: str, move: Callable[[], None]) -> Iterator[Figure]:
@@ -61,7 +61,9 @@ def _pushed(name: str, link: Transport, blobs: BlobStore, old: str, new: str) ->
     for digest in (old, new):
         bundle = blobs.put_bundle(Bundle(files={"model": File(sha256=digest, size=BLOCKS * BLOCK_BYTES)}))
         started = time.monotonic()
-        done = deploy(link, Payload(slot="model", bundle=bundle, paths=(".",)), blobs, limit_bytes=16 << 30)
+        done = deploy(
+            link, Payload(workdir="model", bundle=bundle, paths=(".",)), blobs, limit_bytes=16 << 30
+        )
         taken_s = time.monotonic() - started
         if digest == old:
             yield Figure(f"{name}, the whole of it", taken_s, "s")

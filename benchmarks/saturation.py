@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.farms import postgres_farm
 from benchmarks.figures import Figure, seconds
-from testrack.core.wire.client import Connection
+from testrack.core.wire.client import ServerConnection
 from testrack.core.wire.sync import Sync
 from tests.end_to_end.farm import Farm
 
@@ -24,7 +24,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
 def _rate(farm: Farm, agents: int) -> float:
     def keep_syncing(number: int) -> None:
         sync = Sync(role="agent", name=f"simulated-{number}", clock=0, slots=1)
-        with closing(Connection(farm.url, farm.tokens["worker"])) as connection:
+        with closing(ServerConnection(farm.url, farm.tokens["worker"])) as connection:
             for _ in range(SYNCS // agents):
                 connection.send("POST", "/workers/sync", sync)
 

@@ -20,7 +20,7 @@ from testrack.core.job_file.job import Job
 from testrack.core.outcomes import Outcome
 from testrack.core.sources import Snapshot
 from testrack.core.storage.bundle import Bundle, File
-from testrack.core.wire.client import Connection
+from testrack.core.wire.client import ServerConnection
 from testrack.core.wire.events import Attempt, Done, Listed, Span
 from testrack.core.wire.uplink import Uplink
 from testrack.core.wire.work import Order, SuiteWork
@@ -97,7 +97,7 @@ def simulated(farm: Farm, *, agents: int, each: int) -> Iterator[Simulation]:
         for name in (f"simulated-{number}" for number in range(agents)):
             ready = Health(state=State.READY)
             devices = [Device(name=f"{name}-{n}", facts=_FACTS, health=ready) for n in range(each)]
-            connection = stack.enter_context(closing(Connection(farm.url, farm.tokens["worker"])))
+            connection = stack.enter_context(closing(ServerConnection(farm.url, farm.tokens["worker"])))
             uplink = by_queue[f"agent.{name}"] = Uplink(
                 connection, "agent", name, slots=each, devices=devices.copy
             )

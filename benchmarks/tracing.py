@@ -108,7 +108,7 @@ class _Bench:
             for path in folder.rglob("*")
             if path.is_file()
         }
-        self._payload = Payload(slot="tracing", bundle=blobs.put_bundle(Bundle(files=files)), paths=(".",))
+        self._payload = Payload(workdir="tracing", bundle=blobs.put_bundle(Bundle(files=files)), paths=(".",))
         deployed = deploy(link, self._payload, blobs, limit_bytes=1 << 30)
         self.target = Target(
             link=link,

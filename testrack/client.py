@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from testrack.core.record import Record
 from testrack.core.wire.cache import BlobCache
-from testrack.core.wire.client import Connection
+from testrack.core.wire.client import ServerConnection
 from testrack.messages.devices import Drain, FarmDevice
 from testrack.messages.results import Result, ResultPage
 from testrack.messages.runs import RunPage, RunReport, RunSummary
@@ -25,7 +25,7 @@ R = TypeVar("R", bound=Record)
 class Client:
     """Calls that follow a run wait out a restart of the server; the others fail at once."""
 
-    def __init__(self, connection: Connection, home: Path, *, is_farm: bool = False) -> None:
+    def __init__(self, connection: ServerConnection, home: Path, *, is_farm: bool = False) -> None:
         """A farm's address outlasts the command, so reports can link to it."""
         self.connection, self._is_farm = connection, is_farm
         self.blobs = BlobCache(home / "blobs", connection)

@@ -52,7 +52,7 @@ class _Batch:
         self._runner = runner
         self._first_files: dict[str, dict[str, str]] = {}
         self._order: dict[str, None] = {}
-        """The tests, as they first ran. Any can spoil a later one, by its process or by the files."""
+        """The tests, as they first ran. Any can break a later one, by its process or by the files."""
         self._passed: set[str] = set()
         self._failed: dict[str, str] = {}
         """By failed test or case, the test to rerun."""

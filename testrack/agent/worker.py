@@ -17,7 +17,7 @@ from testrack.agent.health.inventory import Inventory, Source
 from testrack.agent.health.settings import DeviceSettings
 from testrack.core.devices import Device
 from testrack.core.storage.blobs import BlobStore
-from testrack.core.wire.client import Connection
+from testrack.core.wire.client import ServerConnection
 from testrack.core.wire.events import Activity, Attempt, Done, Event, Span
 from testrack.core.wire.lease import Lease
 from testrack.core.wire.uplink import Uplink
@@ -33,7 +33,7 @@ class Agent:
     def __init__(
         self,
         name: str,
-        connection: Connection,
+        connection: ServerConnection,
         blobs: BlobStore,
         settings: DeviceSettings,
         *,

@@ -21,7 +21,7 @@ class OverdueError(ToolError):
     """A deadline passed."""
 
 
-class Watch:
+class Deadline:
     """The time that `activity` may take, counted from now. `sample` is called at every check."""
 
     def __init__(

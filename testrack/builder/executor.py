@@ -9,12 +9,12 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from testrack.builder.deadline import OverdueError, Stopped, Watch, lock_of
+from testrack.builder.deadline import Deadline, OverdueError, Stopped, lock_of
 from testrack.builder.errors import BreakdownError, BuildError, LackingError
 from testrack.builder.folder import erase
 from testrack.builder.git.checkout import checkout
 from testrack.builder.git.clones import local_path
-from testrack.builder.incremental import Slot, folder_name
+from testrack.builder.incremental import IncrementalBuild, folder_name
 from testrack.builder.plan import Plan, make_plan
 from testrack.builder.sandbox import Sandbox
 from testrack.builder.shell import Shell
@@ -29,13 +29,13 @@ from testrack.core.wire.work import TRUSTED, BuildWork, CheckoutWork
 _DAY_S = 24 * 3600
 _IDLE_FOLDER_S = 14 * _DAY_S
 _PROBE_TIMEOUT_S = 60
-_FOLDERS_PER_SLOT = 3
+_FOLDERS_PER_KEY = 3
 """CMake cannot move a build, so each name of the source has a folder. CI may make up a name for every run."""
 
 Cached = Callable[[str], str | None]
 
 
-class Workshop:
+class BuildExecutor:
     def __init__(self, home: Path, blobs: BlobStore, *, sandbox: Sandbox | None = None) -> None:
         self._home = home.resolve()
         self._blobs = blobs
@@ -64,7 +64,7 @@ class Workshop:
 
     def check_sandbox(self) -> None:
         """Or a sandbox that cannot start would look like a broken build."""
-        shell = Shell(Watch("trying the sandbox", _PROBE_TIMEOUT_S), self._sandbox, {})
+        shell = Shell(Deadline("trying the sandbox", _PROBE_TIMEOUT_S), self._sandbox, {})
         output = bytearray()
         if self._sandbox and shell.run(["true"], Path("/"), output.extend):
             reason = output.decode(errors="replace").strip()
@@ -84,29 +84,33 @@ class Workshop:
         return result
 
     def _build(self, work: BuildWork, cached: Cached, stopped: Stopped, log: CappedLog) -> Built:
-        folder = f"{name_for(work.trust, work.slot)}-{name_for(folder_name(work.source_name))}"
-        slot = Slot(self._home / "builds" / folder, work.source_name, self._blobs)
+        folder = f"{name_for(work.trust, work.folder_key)}-{name_for(folder_name(work.source_name))}"
+        incremental = IncrementalBuild(self._home / "builds" / folder, work.source_name, self._blobs)
         source = self._blobs.tree(work.source)
-        watch = Watch("asking the tools about the recipe", _PROBE_TIMEOUT_S, stopped)
-        probing = Shell(watch, self._sandbox, {})
+        deadline = Deadline("asking the tools about the recipe", _PROBE_TIMEOUT_S, stopped)
+        probing = Shell(deadline, self._sandbox, {})
         self.check_sandbox()
-        plan = replace(make_plan(work.build, source, self._blobs, slot.root, probing), wants=work.wants)
+        plan = replace(
+            make_plan(work.build, source, self._blobs, incremental.root, probing), wants=work.wants
+        )
         if hit := _look_up(work, plan, cached):
             return hit
-        with Watch("waiting for the build folder", _DAY_S, stopped).lock(slot.path):
+        with Deadline("waiting for the build folder", _DAY_S, stopped).lock(incremental.path):
             if hit := _look_up(work, plan, cached):
                 return hit
             key = plan.key(work.source, work.trust)
-            known = slot.last_bundle(key)
-            strain = Strain(slot.path.parent)
-            shell = replace(probing, watch=Watch("the build", work.build.timeout, stopped, strain.sample))
+            known = incremental.last_bundle(key)
+            strain = Strain(incremental.path.parent)
+            shell = replace(
+                probing, deadline=Deadline("the build", work.build.timeout, stopped, strain.sample)
+            )
             try:
                 with strain.judging():
-                    bundle = known or slot.build(plan, key, source, shell, log)
+                    bundle = known or incremental.build(plan, key, source, shell, log)
             except OverdueError as error:
                 raise BuildError(f"{error}; raise its timeout if it needs longer") from error
             except (BreakdownError, OSError):
-                slot.discard()
+                incremental.discard()
                 raise
             self._blobs.publish_bundle(bundle)
         self._remove_idle_folders()
@@ -117,11 +121,11 @@ class Workshop:
         for folder in filter(Path.is_dir, (self._home / "builds").iterdir()):
             with suppress(FileNotFoundError):
                 used_at[folder] = folder.stat().st_mtime
-        of_slot: Counter[str] = Counter()
+        of_key: Counter[str] = Counter()
         for folder in sorted(used_at, key=used_at.__getitem__, reverse=True):
-            slot = folder.name.partition("-")[0]
-            of_slot[slot] += 1
-            if of_slot[slot] > _FOLDERS_PER_SLOT or time.time() - used_at[folder] > _IDLE_FOLDER_S:
+            key = folder.name.partition("-")[0]
+            of_key[key] += 1
+            if of_key[key] > _FOLDERS_PER_KEY or time.time() - used_at[folder] > _IDLE_FOLDER_S:
                 with suppress(Timeout), lock_of(folder).acquire(blocking=False):
                     erase(folder)
 

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from testrack.builder.deadline import Watch
+from testrack.builder.deadline import Deadline
 from testrack.builder.storing import CLOCK_TICK_S, name_for
 from testrack.builder.tree import entries
 from testrack.core.files import opened, signature, stamp
@@ -113,7 +113,9 @@ class Folder:
             self.remove(name)
         return removed
 
-    def sync(self, source: Tree, before: Mapping[str, Placed], blobs: BlobStore, watch: Watch) -> Synced:
+    def sync(
+        self, source: Tree, before: Mapping[str, Placed], blobs: BlobStore, deadline: Deadline
+    ) -> Synced:
         """Write the files that differ from `before` or that a build altered. They get the time of now."""
         parts: dict[str, Callable[[], Mapping[str, File | str]]] = {
             digest: partial(source.part, number) for number, digest in enumerate(source.parts)
@@ -143,7 +145,7 @@ class Folder:
         }
         blobs.fetch({content.sha256 for content in stale.values() if isinstance(content, File)})
         for name, content in stale.items():
-            watch.check()
+            deadline.check()
             path = self.root / name
             erase(path)
             if isinstance(content, File):

@@ -69,7 +69,7 @@ class _State(BaseModel):
         return {*self.names(), *self.shaders}
 
 
-class Slot:
+class IncrementalBuild:
     """Steps may write under `work`; what Testrack relies on lies beside it."""
 
     def __init__(self, path: Path, source_name: str, blobs: BlobStore) -> None:
@@ -155,7 +155,7 @@ class Slot:
         is_untouched = state.outputs == Folder(self.root).signatures(state.outputs)
         has_succeeded, state.bundles = bool(state.bundles), {}
         make_folder(self.root)
-        synced = Folder(self.root).sync(source, state.placed, self._blobs, steps.shell.watch)
+        synced = Folder(self.root).sync(source, state.placed, self._blobs, steps.shell.deadline)
         state.placed = synced.placed
         if has_succeeded and is_untouched and _only_code_changed(synced):
             # A script can fail in silence, and so leave its last output in place.

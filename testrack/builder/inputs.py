@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from testrack.builder.ctest.asking import Tools
-from testrack.builder.deadline import Watch
+from testrack.builder.deadline import Deadline
 from testrack.builder.gathering import Gathered, gather
 from testrack.builder.origins import Origins
 from testrack.builder.shell import Shell
@@ -27,7 +27,7 @@ def gather_inputs(origins: Origins, suites: Iterable[Suite], own: Mapping[str, P
     queries = [query for query in wants.ctest if query in prebuilt or origins.root_of(query.folder) != "."]
     named = origins.files(path for path in wants.paths if origins.root_of(path) != ".")
     env = {name: value for name, value in os.environ.items() if not name.startswith("TESTRACK_")}
-    tools = Tools(Shell(Watch("listing CTest's tests", _LISTING_TIMEOUT_S), None, env))
+    tools = Tools(Shell(Deadline("listing CTest's tests", _LISTING_TIMEOUT_S), None, env))
     return gather({**own, **named}, origins, wants.model_copy(update={"ctest": tuple(queries)}), tools)
 
 

@@ -18,7 +18,7 @@ _GIT_CREDENTIALS = (".ssh", ".netrc", ".git-credentials", ".gitconfig", ".config
 class Sandbox:
     bwrap: Path
     hidden: Sequence[Path]
-    """Files and folders that steps must not read. A Workshop adds its home and its blobs."""
+    """Files and folders that steps must not read. The executor adds its home and its blobs."""
     repositories: Sequence[Path] = ()
     """The folders of this host that may be checked out."""
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from testrack.builder.deadline import Watch
+from testrack.builder.deadline import Deadline
 from testrack.builder.sandbox import Sandbox
 from testrack.core.processes import Sink
 
@@ -17,7 +17,7 @@ _MARK = "BUILT_IN_FOLDER"
 
 @dataclass(frozen=True)
 class Shell:
-    watch: Watch
+    deadline: Deadline
     sandbox: Sandbox | None
     env: Mapping[str, str]
     writable: Path | None = None
@@ -37,8 +37,8 @@ class Shell:
         argv = ["/bin/sh", "-c", 'exec "$@"', "sh", *argv]
         if self.sandbox:
             wrapped = self.sandbox.wrap(argv, env, cwd, self.writable)
-            return self.watch.run(wrapped, cwd=Path("/"), env=mark, out=out, err=err)
-        return self.watch.run(argv, cwd=cwd, env=env, out=out, err=err)
+            return self.deadline.run(wrapped, cwd=Path("/"), env=mark, out=out, err=err)
+        return self.deadline.run(argv, cwd=cwd, env=env, out=out, err=err)
 
 
 def kill_strays(writable: Path) -> None:

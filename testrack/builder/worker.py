@@ -5,8 +5,8 @@ import logging
 import time
 from functools import partial
 
-from testrack.builder.executor import Workshop
-from testrack.core.wire.client import Connection
+from testrack.builder.executor import BuildExecutor
+from testrack.core.wire.client import ServerConnection
 from testrack.core.wire.events import Built, Done, Span
 from testrack.core.wire.lease import Lease
 from testrack.core.wire.uplink import Uplink
@@ -14,9 +14,11 @@ from testrack.core.wire.work import TRUSTED, BuildWork, CheckoutWork, Order
 
 
 class Builder:
-    def __init__(self, name: str, connection: Connection, workshop: Workshop, *, slots: int) -> None:
+    def __init__(
+        self, name: str, connection: ServerConnection, executor: BuildExecutor, *, slots: int
+    ) -> None:
         self.uplink = Uplink(connection, "builder", name, slots=slots)
-        self._connection, self._workshop = connection, workshop
+        self._connection, self._executor = connection, executor
 
     def serve(self, lease_id: int) -> None:
         with self.uplink.lease(lease_id) as lease:
@@ -33,7 +35,7 @@ class Builder:
         started = time.time()
         lease.begin(work.kind)
         cached = partial(self._cached, work.trust if isinstance(work, BuildWork) else TRUSTED)
-        event = self._workshop.perform(work, cached=cached, stopped=lambda: lease.order is Order.STOP)
+        event = self._executor.perform(work, cached=cached, stopped=lambda: lease.order is Order.STOP)
         if not (isinstance(event, Built) and event.cached):
             lease.emit(Span(activity=work.kind, started=started, ended=time.time()))
         if lease.order is not Order.STOP:

@@ -12,7 +12,7 @@ from testrack.client import Client
 from testrack.core.devices import Device
 from testrack.core.errors import InputError
 from testrack.core.home import home
-from testrack.core.wire.client import Connection
+from testrack.core.wire.client import ServerConnection
 from testrack.local.tidying import tidy
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def remote(url: str) -> Iterator[Client]:
-    with closing(Connection(url, os.environ.get("TESTRACK_TOKEN", "").strip())) as connection:
+    with closing(ServerConnection(url, os.environ.get("TESTRACK_TOKEN", "").strip())) as connection:
         yield Client(connection, home(), is_farm=True)
 
 
@@ -37,7 +37,7 @@ def for_reading(url: str | None) -> Iterator[Client]:
 
     with (
         served_history(home()) as history,
-        closing(Connection(history.url, history.token, is_own=True)) as connection,
+        closing(ServerConnection(history.url, history.token, is_own=True)) as connection,
     ):
         yield Client(connection, home())
 

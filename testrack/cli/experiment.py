@@ -11,7 +11,7 @@ from testrack.core.errors import InputError
 from testrack.core.job_file.job import CommandSuite, DeviceSuite, Job, Suite
 from testrack.core.job_file.mapping import quoted
 from testrack.core.job_file.values import Duration, Identifier
-from testrack.messages.submission import Pick
+from testrack.messages.submission import Selection
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,10 +22,10 @@ class Experiment:
     timeout: str | None = None
     args: Sequence[str] = ()
 
-    def applied(self, job: Job, picks: Sequence[Pick] = ()) -> Job:
+    def applied(self, job: Job, selections: Sequence[Selection] = ()) -> Job:
         """Only to the suites that are to run, since one's arguments may be wrong for another."""
-        picked = {pick.suite for pick in picks} or job.suites.keys()
-        changed = {name: self._changed(name, suite) for name, suite in job.suites.items() if name in picked}
+        selected = {selection.suite for selection in selections} or job.suites.keys()
+        changed = {name: self._changed(name, suite) for name, suite in job.suites.items() if name in selected}
         return job.model_copy(update={"suites": job.suites | changed})
 
     def flags(self) -> list[str]:

@@ -8,7 +8,7 @@ from testrack.agent.farm_devices import AgentSettings
 from testrack.core.errors import InputError
 from testrack.core.job_file.documents import read_file, validated
 from testrack.core.job_file.mapping import folded
-from testrack.core.job_file.nodes import Node, Parser
+from testrack.core.job_file.nodes import Node, YamlParser
 from testrack.farm.json_log import masked
 from testrack.farm.settings import OVERRIDES, Settings
 
@@ -20,7 +20,7 @@ class SettingsFile(Settings):
 def load_settings(path: Path | None) -> SettingsFile:
     """The overrides leave the environment, so that no child process inherits a secret."""
     try:
-        root = Parser().parse(str(path), read_file(path) if path else b"")
+        root = YamlParser().parse(str(path), read_file(path) if path else b"")
         for variable, key in OVERRIDES.items():
             if value := os.environ.pop(variable, "").strip():
                 root = _overridden(root, key.split("."), Node(value, variable, 0))

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from testrack.builder.deadline import Watch
+from testrack.builder.deadline import Deadline
 from testrack.builder.git.calls import GIT_TIMEOUT_S, Git
 from testrack.builder.git.checkout import checkout, locate
 from testrack.builder.git.clones import cloned
@@ -61,7 +61,7 @@ def _job_at(loaded: LoadedJob, job_file: Path, base: Snapshot) -> Job | None:
 def span(loaded: LoadedJob, good: str, bad: str) -> tuple[str, GitSource]:
     """The good commit's hash, and the source at the bad one."""
     source = repository_of(loaded)
-    with cloned(source.url, home(), Watch("reading the history", GIT_TIMEOUT_S)) as clone:
+    with cloned(source.url, home(), Deadline("reading the history", GIT_TIMEOUT_S)) as clone:
         older, newer = clone.resolve(good.strip()), clone.resolve(bad.strip())
         if clone.history.ask("merge-base", older, newer) in (None, newer):
             raise InputError(f"--good {good} must be an older commit in the history of --bad {bad}")

@@ -22,7 +22,7 @@ from testrack.core.sources import Snapshot, Source
 from testrack.core.storage.blobs import BlobStore
 from testrack.core.storage.bundle import Bundle
 from testrack.core.wire.wants import Wants
-from testrack.messages.submission import Pick
+from testrack.messages.submission import Selection
 
 
 class Sent(NamedTuple):
@@ -35,9 +35,9 @@ def origins_of(loaded: LoadedJob) -> Origins:
     return Origins({**loaded.inputs, ".": loaded.root} if loaded.root else loaded.inputs)
 
 
-def source_of(loaded: LoadedJob, picks: Sequence[Pick] = ()) -> Sent:
+def source_of(loaded: LoadedJob, selections: Sequence[Selection] = ()) -> Sent:
     job, origins, blobs = loaded.job, origins_of(loaded), BlobStore(home() / "blobs")
-    suites = [job.suites[name] for name in [pick.suite for pick in picks] or job.suites]
+    suites = [job.suites[name] for name in [selection.suite for selection in selections] or job.suites]
     source: Source
     if loaded.root is None:
         source, gathered = repository_of(loaded), gather_inputs(origins, suites, {})

@@ -90,20 +90,20 @@ def linkage(path: Path) -> Linkage | None:
     return None
 
 
-class Section(NamedTuple):
+class ElfSection(NamedTuple):
     name: str
     offset: int
     size_bytes: int
     is_code: bool
 
 
-def sections(name: str, path: Path) -> list[Section]:
+def sections(name: str, path: Path) -> list[ElfSection]:
     """Those that have bytes in the file, if it is a binary."""
     if not is_elf(path):
         return []
     with path.open("rb") as stream, _refusing_damage(name):
         return [
-            Section(each.name, each["sh_offset"], each["sh_size"], bool(each["sh_flags"] & _CODE))
+            ElfSection(each.name, each["sh_offset"], each["sh_size"], bool(each["sh_flags"] & _CODE))
             for each in ELFFile(stream).iter_sections()
             if each["sh_type"] != "SHT_NOBITS"
         ]

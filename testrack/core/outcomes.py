@@ -1,8 +1,9 @@
 """What happened to a test, and whose fault it is."""
 
 from enum import StrEnum
+from typing import Annotated
 
-from testrack.core.record import Record
+from testrack.core.record import Record, stored_as
 from testrack.core.storage.bundle import Digest
 from testrack.core.vulkan.capture import Captured
 from testrack.core.vulkan.use import GpuUse
@@ -48,7 +49,7 @@ class Cause(StrEnum):
     FARM = "farm"
 
 
-class Role(StrEnum):
+class AttemptRole(StrEnum):
     """Why a test was executed."""
 
     PLANNED = "planned"
@@ -61,16 +62,16 @@ class Execution(Record):
     """One execution of one test."""
 
     outcome: Outcome
-    role: Role = Role.PLANNED
+    role: AttemptRole = AttemptRole.PLANNED
     message: str = ""
     cause: Cause | None = None
     duration_s: float = 0
     metrics: dict[str, float] = {}
     files: dict[str, Digest] = {}
     """Pulled files, by their path in the working directory."""
-    spoilers: tuple[str, ...] = ()
+    polluters: tuple[str, ...] = ()
     """On a failed replay: the earlier tests that together make this one fail."""
-    spoiler: str | None = None
+    polluter: Annotated[str | None, stored_as("spoiler")] = None
     """The last few of them, for display."""
     sums_up: bool = False
     """A command with cases, and no fault of its own: its outcome only repeats theirs."""

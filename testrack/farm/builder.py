@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from testrack.builder.errors import LackingError
-from testrack.builder.executor import Workshop
+from testrack.builder.executor import BuildExecutor
 from testrack.builder.sandbox import Sandbox
 from testrack.builder.worker import Builder
 from testrack.core.errors import ToolError
@@ -31,10 +31,10 @@ def run_builder(settings: Settings, home: Path, bwrap: Path | None, secrets: Seq
         sandbox = Sandbox(bwrap, [*secrets, home, *own.hide], repositories=own.local_repositories)
     else:
         raise ToolError(f"the sandbox needs bwrap; run `testrack setup`. {_REMEDY}")
-    workshop = Workshop(plainly_named(home), place.blobs, sandbox=sandbox)
+    executor = BuildExecutor(plainly_named(home), place.blobs, sandbox=sandbox)
     try:
-        workshop.check_sandbox()
+        executor.check_sandbox()
     except LackingError as error:
         raise ToolError(f"{error}. Allow user namespaces; {_REMEDY}") from None
-    builder = Builder(own.name, place.connection, workshop, slots=own.slots)
+    builder = Builder(own.name, place.connection, executor, slots=own.slots)
     place.work(builder.uplink, builder.serve, on_interrupt=Order.CONTINUE)

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from testrack.core.job_file.mapping import Section, quoted, refuse
+from testrack.core.job_file.mapping import YamlMapping, quoted, refuse
 from testrack.core.job_file.values import Duration, HostPath, Many, Name, Size, Word, shaped
 from testrack.messages.submission import LARGEST_FILE_BYTES
 from testrack.server.store.retention import Retention
@@ -51,7 +51,7 @@ def _token(token: str) -> str:
 _Url = Annotated[Word, shaped(rf"https?://{_HOST_AND_PORT}(/\S*)?", f"write it like http://HOST:{_PORT}")]
 
 
-class ServerSettings(Section):
+class ServerSettings(YamlMapping):
     listen: Annotated[Address, BeforeValidator(_address)] = Address("127.0.0.1", _PORT)
     lease: Duration = 60
     """How long a worker may be silent before its work goes to another."""
@@ -59,7 +59,7 @@ class ServerSettings(Section):
     retention: Retention = Retention()
 
 
-class BuilderSettings(Section):
+class BuilderSettings(YamlMapping):
     name: Name = socket.gethostname()
     slots: int = Field(default=1, ge=1, le=256)
     sandbox: bool = True
@@ -69,7 +69,7 @@ class BuilderSettings(Section):
     """The folders of this host in which a job may name a git repository."""
 
 
-class Settings(Section):
+class Settings(YamlMapping):
     url: _Url = f"http://127.0.0.1:{_PORT}"
     """Where workers and people reach the server."""
     token: Annotated[Word, AfterValidator(_token)] | None = Field(default=None, repr=False)

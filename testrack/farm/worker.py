@@ -11,7 +11,7 @@ from pathlib import Path
 from testrack.core.errors import InputError
 from testrack.core.wire.broker import Broker
 from testrack.core.wire.cache import BlobCache
-from testrack.core.wire.client import Connection
+from testrack.core.wire.client import ServerConnection
 from testrack.core.wire.uplink import Uplink
 from testrack.core.wire.work import Order
 from testrack.farm.periodic import Periodic, repeating
@@ -42,7 +42,7 @@ class Workplace:
                 "or first start `testrack server` with the same TESTRACK_HOME"
             )
         self.redis_url = settings.redis or f"{REDIS_SOCKET}{private_link(home)}"
-        self.connection = Connection(settings.url, settings.token, patience_s=math.inf)
+        self.connection = ServerConnection(settings.url, settings.token, patience_s=math.inf)
         # Not the folder `blobs`, which is the only copy if a server shares this home.
         self.blobs = BlobCache(home / "cache", self.connection)
         trim = partial(self.blobs.trim, settings.cache_size, spare_s=_TRIM_SPARES_S)

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from testrack.agent.local_devices import DeviceChoice, local_devices, still_wanted
 from testrack.agent.worker import Agent, Perform
-from testrack.builder.executor import Workshop
+from testrack.builder.executor import BuildExecutor
 from testrack.builder.worker import Builder
 from testrack.client import Client
 from testrack.core.devices import State
 from testrack.core.home import plainly_named
 from testrack.core.wire.broker import Broker
-from testrack.core.wire.client import Connection, UnreachableError
+from testrack.core.wire.client import ServerConnection, UnreachableError
 from testrack.core.wire.uplink import Uplink
 from testrack.core.wire.work import Order
 from testrack.local.guards import LocalClient, pausing_between_writes
@@ -45,12 +45,12 @@ def local_farm(
         backend = Backend(store=store, reconciler=reconciler, own_token=token)
         port = enter(serving(create_app(backend), "127.0.0.1", 0))
         connection = enter(
-            closing(Connection(f"http://127.0.0.1:{port}", token, patience_s=_STOP_S, is_own=True))
+            closing(ServerConnection(f"http://127.0.0.1:{port}", token, patience_s=_STOP_S, is_own=True))
         )
         client = LocalClient(connection, home)
         store.on_failure = client.note_failure
-        workshop = Workshop(plainly_named(home), client.blobs)
-        builder = Builder(_NAME, connection, workshop, slots=_BUILDS_AT_ONCE)
+        executor = BuildExecutor(plainly_named(home), client.blobs)
+        builder = Builder(_NAME, connection, executor, slots=_BUILDS_AT_ONCE)
         agent = Agent(_NAME, connection, client.blobs, choice.settings, allow_pytest=True, perform=perform)
         inventory = enter(agent.following(source, home, wait=False))  # Probed while Celery loads.
         enter(broker.consuming({("builder", _NAME): builder.serve, ("agent", _NAME): agent.serve}))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from testrack.client import Client
 from testrack.core.clock import awake
-from testrack.core.wire.client import Connection
+from testrack.core.wire.client import ServerConnection
 from testrack.messages.runs import RunReport
 from testrack.server.store.database import Store
 from testrack.server.store.failures import DatabaseError
@@ -18,7 +18,7 @@ _PATIENCE_S = 2
 class LocalClient(Client):
     """Stops following a run whose record keeps failing. A farm would wait for someone to mend it."""
 
-    def __init__(self, connection: Connection, home: Path) -> None:
+    def __init__(self, connection: ServerConnection, home: Path) -> None:
         super().__init__(connection, home)
         self.failure: DatabaseError | None = None
         self._first_failed_at: float | None = None

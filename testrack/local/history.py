@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fastapi import APIRouter, HTTPException, Response
 
 from testrack.core.wire.broker import Broker
-from testrack.messages.tokens import Role
+from testrack.messages.tokens import TokenRole
 from testrack.server.api.app import create_app
 from testrack.server.api.backend import Backend
 from testrack.server.api.serving import serving
@@ -23,7 +23,7 @@ from testrack.server.web.pages import COOKIE, PageRoute, redirect
 _HOST = "127.0.0.1"
 
 
-class History(NamedTuple):
+class LocalDashboard(NamedTuple):
     url: str
     token: str
     link: str
@@ -33,7 +33,7 @@ class History(NamedTuple):
 
 
 @contextmanager
-def served_history(home: Path, port: int = 0) -> Iterator[History]:
+def served_history(home: Path, port: int = 0) -> Iterator[LocalDashboard]:
     token, single_use = tokens.draw(), tokens.draw()
     unused = [single_use]
     entrance = APIRouter(route_class=PageRoute)
@@ -51,9 +51,9 @@ def served_history(home: Path, port: int = 0) -> Iterator[History]:
     with closing(Store(home)) as store:
         clear_abandoned(store)
         idle = Reconciler(store, Broker("memory://"), lease_s=0)  # It is never started.
-        app = create_app(Backend(store=store, reconciler=idle, own_token=token, own_role=Role.READ))
+        app = create_app(Backend(store=store, reconciler=idle, own_token=token, own_role=TokenRole.READ))
         site.add_to(app)
         app.include_router(entrance)
         with serving(app, _HOST, port) as bound:
             url = f"http://{_HOST}:{bound}"
-            yield History(url, token, f"{url}/enter?code={token}", f"{url}/enter?code={single_use}")
+            yield LocalDashboard(url, token, f"{url}/enter?code={token}", f"{url}/enter?code={single_use}")

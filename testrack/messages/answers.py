@@ -1,4 +1,4 @@
-"""What an inquiry found out, as the API and `results.json` give it."""
+"""What a question found out, as the API and `results.json` give it."""
 
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from testrack.core.job_file.job import Expectation
-from testrack.core.record import Record
+from testrack.core.record import Record, stored_as
 from testrack.core.vulkan.capture import Deviation, Difference, Parting
 
 
-class Conduct(StrEnum):
+class Behaviour(StrEnum):
     """What a test does at one state of the source."""
 
     PASSES = "passes"
@@ -26,7 +26,7 @@ class Conduct(StrEnum):
 class Trial(Record):
     """All the executions of one test in one run, or why there were none."""
 
-    conduct: Conduct
+    behaviour: Annotated[Behaviour, stored_as("conduct")]
     run: int
     """The run that has the logs."""
     device: str | None = None
@@ -115,7 +115,7 @@ class BisectionEnding(StrEnum):
     FARM_TROUBLE = "farm_trouble"
 
 
-class Step(Record):
+class BisectionStep(Record):
     commit: str
     subject: str
     trial: Trial
@@ -128,7 +128,7 @@ class BisectionAnswer(Record):
     first_bad: str | None = None
     candidates: tuple[str, ...] = ()
     """Oldest first: the commits of which one is the first bad one."""
-    steps: tuple[Step, ...] = ()
+    steps: tuple[BisectionStep, ...] = ()
 
 
 class DivergenceEnding(StrEnum):

@@ -25,7 +25,7 @@ class AgainstBase(Record):
 
 
 class Proof(Record):
-    """Whether the picked tests fail without the fix, and pass with it."""
+    """Whether the selected tests fail without the fix, and pass with it."""
 
     kind: Literal["proof"] = "proof"
     base: Annotated[Source, Field(discriminator="kind")]
@@ -34,18 +34,18 @@ class Proof(Record):
 
 
 class Bisection(Record):
-    """The first commit at which the picked tests fail. The source is a `GitSource` at a bad one."""
+    """The first commit at which the selected tests fail. The source is a `GitSource` at a bad one."""
 
     kind: Literal["bisection"] = "bisection"
     good: str
     metric: str | None = None
     """Look for the commit that made this number of a passing test worse instead."""
     case: str | None = None
-    """The one that has the number, among the cases of the picked command."""
+    """The one that has the number, among the cases of the selected command."""
 
 
 class Divergence(Record):
-    """The first dispatch at which the one picked test goes another way than on the reference."""
+    """The first dispatch at which the one selected test goes another way than on the reference."""
 
     kind: Literal["divergence"] = "divergence"
     reference: str | None = Field(default=None, min_length=1)
@@ -55,4 +55,4 @@ class Divergence(Record):
     """How often the suspect is compared, unless it differs sooner."""
 
 
-Inquiry = Annotated[AgainstBase | Proof | Bisection | Divergence, Field(discriminator="kind")]
+Question = Annotated[AgainstBase | Proof | Bisection | Divergence, Field(discriminator="kind")]

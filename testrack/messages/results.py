@@ -1,10 +1,10 @@
 """One test's result, as the API and `results.json` give it."""
 
 import re
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from testrack.core.outcomes import Cause, Execution, Outcome, Verdict
-from testrack.core.record import Record
+from testrack.core.record import Record, stored_as
 from testrack.core.vulkan.use import GpuUse
 
 
@@ -33,9 +33,9 @@ class Judgement(Record):
     cause: Cause | None = None
     signature: str | None = None
     """Equal for failures that reports show as having one cause."""
-    spoilers: tuple[str, ...] = ()
+    polluters: tuple[str, ...] = ()
     """The earlier tests that together make this one fail."""
-    spoiler: str | None = None
+    polluter: Annotated[str | None, stored_as("spoiler")] = None
     """The last few of them, for display."""
     passes_on: str | None = None
     """For a failure: another driver, or GPU, on which the test passed in the same run."""
@@ -47,8 +47,8 @@ class Judgement(Record):
     attempts: tuple[RecordedAttempt, ...] = ()
 
     @property
-    def standing(self) -> str:
-        """`passed`, `skipped` or the verdict: the one heading under which a result is counted."""
+    def category(self) -> str:
+        """What the totals count it as: `passed`, `skipped` or its verdict."""
         return (self.verdict or self.outcome).value
 
     @property
@@ -75,14 +75,14 @@ class Result(Judgement):
     @property
     def tests_to_rerun(self) -> list[str]:
         """The listed test that gave this result, and the earlier ones that make it fail."""
-        return [self.case_of or self.test, *(self.spoilers or _named_in(self.spoiler))]
+        return [self.case_of or self.test, *(self.polluters or _named_in(self.polluter))]
 
 
-def _named_in(spoiler: str | None) -> list[str]:
+def _named_in(polluter: str | None) -> list[str]:
     """The first release stored only this text. Where it leaves names out, any test may be needed."""
-    if not spoiler:
+    if not polluter:
         return []
-    return ["*"] if re.search(r" and \d+ earlier$", spoiler) else re.split(r", (?![^\[]*\])", spoiler)
+    return ["*"] if re.search(r" and \d+ earlier$", polluter) else re.split(r", (?![^\[]*\])", polluter)
 
 
 class ResultPage(Record):

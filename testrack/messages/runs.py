@@ -12,7 +12,7 @@ from testrack.messages.sections import Section
 LARGEST_ID = 2**63 - 1
 DEFAULT_OUT = "testrack-results"
 Counts = dict[str, int]
-"""Results by standing: `passed`, `skipped`, or a verdict."""
+"""Results by category: `passed`, `skipped`, or a verdict."""
 
 
 class Status(StrEnum):
@@ -181,7 +181,7 @@ class RunReport(RunSummary):
     unused_shaders: tuple[str, ...] = ()
     sections: tuple[Section, ...] = ()
     answer: Answer | None = None
-    """To the run's inquiry: a comparison with the base, a proof, a bisection or a divergence."""
+    """To the run's question: a comparison with the base, a proof, a bisection or a divergence."""
     command: tuple[str, ...] = ()
     invocation: Invocation = Invocation()
 

@@ -34,7 +34,7 @@ class Phrase(Record):
     """With `run`."""
     commit: str | None = None
     state: str | None = None
-    """A status or a standing, such as `passed` or `failed`, whose colour it takes."""
+    """A status or a category, such as `passed` or `failed`, whose colour it takes."""
 
     @property
     def page(self) -> str | None:

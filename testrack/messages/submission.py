@@ -6,12 +6,12 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from testrack.core.job_file.job import Job
-from testrack.core.record import Record, RequestBody
+from testrack.core.record import Record, RequestBody, stored_as
 from testrack.core.sources import Snapshot, Source
 from testrack.core.storage.bundle import Digest
 from testrack.core.vulkan.capture import Capture
 from testrack.core.wire.work import TRUSTED
-from testrack.messages.questions import AgainstBase, Inquiry, Proof
+from testrack.messages.questions import AgainstBase, Proof, Question
 from testrack.messages.results import Result
 from testrack.messages.runs import Invocation
 
@@ -33,7 +33,7 @@ class Place(Record):
     gpu: str
 
 
-class Pick(Record):
+class Selection(Record):
     """A part of a job."""
 
     suite: str
@@ -57,14 +57,14 @@ class Pick(Record):
         return bool(self.place or self.platform)
 
 
-def picks_for(results: Iterable[Result]) -> tuple[Pick, ...]:
-    """Picks that ask for these results' tests again, each on the device that gave it, with its spoilers."""
+def selections_for(results: Iterable[Result]) -> tuple[Selection, ...]:
+    """These results' tests again, each on the device that gave it, with its polluters."""
     tests: dict[tuple[str, Place], list[str]] = {}
     for result in results:
         place = Place(**{name: getattr(result, name) for name in Place.model_fields})
         tests.setdefault((result.suite, place), []).extend(result.tests_to_rerun)
     return tuple(
-        Pick(suite=suite, tests=tuple(dict.fromkeys(names)), place=place)
+        Selection(suite=suite, tests=tuple(dict.fromkeys(names)), place=place)
         for (suite, place), names in tests.items()
     )
 
@@ -77,12 +77,12 @@ class Submission(RequestBody):
     source: Annotated[Source, Field(discriminator="kind")]
     source_name: Label | None = None
     """The name of the source's folder. A git source has its own."""
-    picks: tuple[Pick, ...] = ()
+    selections: Annotated[tuple[Selection, ...], stored_as("picks")] = ()
     """None means the whole job."""
     device: Label | None = None
     """Only devices whose name, driver or GPU matches this."""
-    inquiry: Inquiry | None = None
-    """A proof, a bisection or a divergence is about the tests in `picks`."""
+    question: Annotated[Question | None, stored_as("inquiry")] = None
+    """A proof, a bisection or a divergence is about the tests in `selections`."""
     inputs: Digest | None = None
     """A bundle of what lies outside the source: the job's `inputs`, libraries, and CTest's listings."""
     borrowed: Digest | None = None
@@ -112,11 +112,11 @@ class Submission(RequestBody):
     @property
     def bundles(self) -> list[str]:
         """The stored trees that it names. The server must have them first."""
-        base = self.inquiry.base if isinstance(self.inquiry, AgainstBase | Proof) else None
+        base = self.question.base if isinstance(self.question, AgainstBase | Proof) else None
         trees = [source.bundle for source in (self.source, base) if isinstance(source, Snapshot)]
         return [*trees, *filter(None, (self.inputs, self.borrowed))]
 
     @property
     def suites(self) -> list[str]:
-        picked = {pick.suite for pick in self.picks}
-        return [name for name in self.job.suites if name in picked or not picked]
+        selected = {selection.suite for selection in self.selections}
+        return [name for name in self.job.suites if name in selected or not selected]

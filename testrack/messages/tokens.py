@@ -5,7 +5,7 @@ from enum import StrEnum
 from testrack.core.record import Record
 
 
-class Role(StrEnum):
+class TokenRole(StrEnum):
     READ = "read"
     SUBMIT = "submit"
     WORKER = "worker"
@@ -14,5 +14,5 @@ class Role(StrEnum):
 
 class TokenSummary(Record):
     name: str
-    role: Role
+    role: TokenRole
     created_at: float

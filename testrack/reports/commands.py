@@ -27,7 +27,7 @@ def run_command(report: RunReport) -> str:
 
 
 def rerun_command(report: RunReport, result: Result) -> str:
-    """The one test, after its spoilers, where it failed."""
+    """The one test, after its polluters, where it failed."""
     options = _options(report) if report.invocation.verb == "run" else ()
     own = [*options, "--device", _place(report, result), *_naming(result.suite, result.tests_to_rerun)]
     return _command(report, "run", own, without=["--device"])

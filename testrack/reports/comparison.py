@@ -9,7 +9,7 @@ from testrack.core.outcomes import Outcome, Verdict
 from testrack.messages.runs import MetricKind, Status
 from testrack.messages.sections import Phrase, Row, Section
 from testrack.reports import wording
-from testrack.reports.matching import Entry, Name, Pair, Side, match
+from testrack.reports.matching import ComparedResult, ComparedRun, Name, Pair, match
 from testrack.reports.metrics import by_name, label
 
 _LEAST_CHANGE = 1.03
@@ -31,7 +31,7 @@ class _Change(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, first: Side, second: Side, most: int | None) -> None:
+    def __init__(self, first: ComparedRun, second: ComparedRun, most: int | None) -> None:
         """`most` is how many rows a table may have."""
         self._first, self._second, self._most = first, second, most
         self._found = found = match(first, second)
@@ -116,15 +116,15 @@ class Comparison:
         if first.report.job != second.report.job:
             yield "The sides are runs of different jobs."
 
-    def _gpu(self, entry: Entry) -> str:
+    def _gpu(self, entry: ComparedResult) -> str:
         is_plain = sum(gpu.driver == entry.gpu.driver for gpu in self._gpus) == 1
         return entry.gpu.driver if is_plain else entry.gpu.model
 
-    def _named(self, name: Name, entry: Entry, group: str = "") -> Row:
+    def _named(self, name: Name, entry: ComparedResult, group: str = "") -> Row:
         test = wording.full_name(*name) + (f" [{group}]" if group else "")
         return (test, self._gpu(entry))[: len(self._about)]
 
-    def _on_gpus(self, entries: Sequence[Entry]) -> str:
+    def _on_gpus(self, entries: Sequence[ComparedResult]) -> str:
         return ", ".join(f"{_outcome(entry).text} on {self._gpu(entry)}" for entry in entries)
 
     def _pair(self, pair: Pair) -> Row:
@@ -162,21 +162,21 @@ class Comparison:
         )
 
 
-def _how_changed(first: Entry, second: Entry) -> str | None:
-    if (first.outcome, first.standing) == (second.outcome, second.standing):
+def _how_changed(first: ComparedResult, second: ComparedResult) -> str | None:
+    if (first.outcome, first.category) == (second.outcome, second.category):
         return None
-    if first.standing == Outcome.PASSED and second.fails:
+    if first.category == Outcome.PASSED and second.fails:
         return _FAILING
-    return _PASSING if first.fails and second.standing == Outcome.PASSED else _OTHERWISE
+    return _PASSING if first.fails and second.category == Outcome.PASSED else _OTHERWISE
 
 
-def _outcome(entry: Entry) -> Phrase:
-    is_qualified = entry.fails and entry.standing != Verdict.NEW
-    verdict = f" ({wording.STANDINGS[entry.standing]})" if is_qualified else ""
-    return Phrase(text=wording.outcome(entry.outcome) + verdict, state=entry.standing)
+def _outcome(entry: ComparedResult) -> Phrase:
+    is_qualified = entry.fails and entry.category != Verdict.NEW
+    verdict = f" ({wording.CATEGORIES[entry.category]})" if is_qualified else ""
+    return Phrase(text=wording.outcome(entry.outcome) + verdict, state=entry.category)
 
 
-def _described(side: Side) -> Iterator[Row | str]:
+def _described(side: ComparedRun) -> Iterator[Row | str]:
     report = side.report
     facts = (f"run {report.id} of {report.job}", wording.source(report), wording.moment(report.created_at))
     yield f"{side.name}: " * bool(side.name) + "; ".join(filter(None, facts))

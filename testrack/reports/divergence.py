@@ -14,7 +14,7 @@ _DECADES = 4
 """On each side of the tolerance."""
 
 
-class Bar(NamedTuple):
+class ErrorBar(NamedTuple):
     x: float
     width: float
     height: float
@@ -76,14 +76,14 @@ def _output(of: Difference) -> str:
     return f"{binding} ({of.element} {of.resource}{shape}): {count}; {first}."
 
 
-def bars(answer: DivergenceAnswer) -> list[Bar]:
+def bars(answer: DivergenceAnswer) -> list[ErrorBar]:
     """On a logarithmic scale. Where dispatches share a bar, the worst shows."""
     count = min(answer.dispatches, _MOST_BARS)
     worst: dict[int, Deviation] = {}
     for each in answer.deviations if count else ():
         place = (each.dispatch - 1) * count // answer.dispatches
         worst[place] = max(worst.get(place, each), each, key=lambda one: one.error)
-    return [Bar(place / count, 1 / count, _height(each.error), each) for place, each in worst.items()]
+    return [ErrorBar(place / count, 1 / count, _height(each.error), each) for place, each in worst.items()]
 
 
 def _height(error: float) -> float:

@@ -174,4 +174,4 @@ def _write(
 
 def _cell(result: Result) -> Cell:
     attempt = layout.telling_attempt(result)
-    return Cell(result.standing, attempt.log if attempt and attempt.log_range else None)
+    return Cell(result.category, attempt.log if attempt and attempt.log_range else None)

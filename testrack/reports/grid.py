@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 from testrack.core.devices import Facts
 from testrack.messages.results import Result
 from testrack.messages.runs import Tally
-from testrack.reports.wording import STANDINGS
+from testrack.reports.wording import CATEGORIES
 
 ROWS_PER_PAGE = 100
-_GRAVITY = {standing: -place for place, standing in enumerate(STANDINGS)}
+_GRAVITY = {category: -place for place, category in enumerate(CATEGORIES)}
 
 
 class Column(NamedTuple):
@@ -23,7 +23,7 @@ class Column(NamedTuple):
 
 
 class Cell(NamedTuple):
-    standing: str
+    category: str
     link: str | None
 
 
@@ -35,7 +35,7 @@ class Grid:
     def add(self, suite: str, test: str, column: Column, cell: Cell) -> None:
         """Where like devices each ran the test, the gravest result shows."""
         row = self.rows.setdefault((suite, test), {})
-        if column not in row or _GRAVITY[cell.standing] > _GRAVITY[row[column].standing]:
+        if column not in row or _GRAVITY[cell.category] > _GRAVITY[row[column].category]:
             row[column] = cell
 
 

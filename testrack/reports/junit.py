@@ -96,7 +96,7 @@ def _entry(report: RunReport, result: Result) -> Failure | Error | Skipped | Non
     parts = (result.message, wording.happened(result), result.note, *rerun)
     details = "\n".join(filter(None, parts))
     if result.verdict in wording.EXCUSED:
-        message = f"{wording.STANDINGS[result.verdict]}: {result.message}"
+        message = f"{wording.CATEGORIES[result.verdict]}: {result.message}"
         return _filled(Skipped(), result.verdict, message, details)
     entry = Error() if result.verdict is Verdict.INFRA else Failure()
     return _filled(entry, result.verdict, result.message, details)

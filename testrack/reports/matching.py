@@ -9,19 +9,19 @@ from testrack.core.devices import Gpu
 from testrack.core.outcomes import Outcome, Verdict
 from testrack.messages.results import Result
 from testrack.messages.runs import RunReport
-from testrack.reports.wording import STANDINGS, one_line
+from testrack.reports.wording import CATEGORIES, one_line
 
 Name = tuple[str, str]
 """A suite and a test."""
 
 
-class Entry(NamedTuple):
+class ComparedResult(NamedTuple):
     """What a comparison needs of a result."""
 
     gpu: Gpu
     group: str
     outcome: Outcome
-    standing: str
+    category: str
     message: str
     metrics: dict[str, float]
     is_counted: bool
@@ -29,24 +29,24 @@ class Entry(NamedTuple):
     @property
     def fails(self) -> bool:
         """Whether or not something excuses it."""
-        return self.standing not in (Outcome.PASSED, Outcome.SKIPPED, Verdict.INFRA)
+        return self.category not in (Outcome.PASSED, Outcome.SKIPPED, Verdict.INFRA)
 
     @property
     def rank(self) -> tuple[bool, int]:
         """The gravest sorts first."""
-        return not self.fails, list(STANDINGS).index(self.standing)
+        return not self.fails, list(CATEGORIES).index(self.category)
 
 
-class Side:
+class ComparedRun:
     def __init__(self, name: str, report: RunReport, results: Iterable[Result]) -> None:
         self.name, self.report = name, report
-        self.tests: dict[Name, dict[Gpu, list[Entry]]] = {}
+        self.tests: dict[Name, dict[Gpu, list[ComparedResult]]] = {}
         self.gpus: dict[Gpu, set[str]] = {}
         """With the versions of their drivers."""
         for each in results:
             gpu, message = Gpu.of(each), one_line(each.message, 100) if each.message else ""
-            entry = Entry(
-                gpu, each.group, each.outcome, each.standing, message, each.metrics, each.is_counted
+            entry = ComparedResult(
+                gpu, each.group, each.outcome, each.category, message, each.metrics, each.is_counted
             )
             self.tests.setdefault((each.suite, each.test), {}).setdefault(gpu, []).append(entry)
             self.gpus.setdefault(gpu, set()).add(each.driver_version)
@@ -56,8 +56,8 @@ class Pair(NamedTuple):
     name: Name
     group: str
     """Empty unless it tells this pair from another of the same test and GPU."""
-    first: Entry
-    second: Entry
+    first: ComparedResult
+    second: ComparedResult
 
 
 @dataclass
@@ -65,13 +65,13 @@ class Matching:
     is_across_gpus: bool
     """Each side has one GPU, and they differ."""
     pairs: list[Pair] = field(default_factory=list)
-    only_first: list[tuple[Name, Entry]] = field(default_factory=list)
-    only_second: list[tuple[Name, Entry]] = field(default_factory=list)
-    apart: list[tuple[Name, list[Entry], list[Entry]]] = field(default_factory=list)
+    only_first: list[tuple[Name, ComparedResult]] = field(default_factory=list)
+    only_second: list[tuple[Name, ComparedResult]] = field(default_factory=list)
+    apart: list[tuple[Name, list[ComparedResult], list[ComparedResult]]] = field(default_factory=list)
     """Tests that both sides have, but on no common GPU."""
 
 
-def match(first: Side, second: Side) -> Matching:
+def match(first: ComparedRun, second: ComparedRun) -> Matching:
     found = Matching(len(first.gpus) == len(second.gpus) == 1 and first.gpus.keys() != second.gpus.keys())
     for name in first.tests | second.tests:
         old, new = first.tests.get(name, {}), second.tests.get(name, {})
@@ -90,7 +90,7 @@ def match(first: Side, second: Side) -> Matching:
     return found
 
 
-def _pairs(name: Name, old: Sequence[Entry], new: Sequence[Entry]) -> Iterator[Pair]:
+def _pairs(name: Name, old: Sequence[ComparedResult], new: Sequence[ComparedResult]) -> Iterator[Pair]:
     """A test can have several results on one GPU, from like devices or from builds for two platforms."""
     if len(old) > 1 or len(new) > 1:
         shared = {each.group for each in old} & {each.group for each in new}
@@ -103,7 +103,7 @@ def _pairs(name: Name, old: Sequence[Entry], new: Sequence[Entry]) -> Iterator[P
     yield Pair(name, "", _merged(old), _merged(new))
 
 
-def _merged(entries: Sequence[Entry]) -> Entry:
+def _merged(entries: Sequence[ComparedResult]) -> ComparedResult:
     """The gravest outcome, and the median of each metric."""
     if len(entries) == 1:
         return entries[0]

@@ -93,7 +93,7 @@ def _troubles(report: RunReport, findings: Findings, most: int) -> Iterator[Fail
 
 
 def _tally(tally: Tally) -> Row:
-    gravest = next((standing for standing in wording.STANDINGS if tally.counts.get(standing)), None)
+    gravest = next((category for category in wording.CATEGORIES if tally.counts.get(category)), None)
     results = "; ".join(filter(None, (wording.counted(tally.counts), wording.on_gpu(tally))))
     driver = Aside(text=wording.driver(tally), aside=tally.os_build)
     return wording.suite_title(tally), tally.gpu, driver, Phrase(text=results, state=gravest)

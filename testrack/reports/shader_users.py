@@ -10,7 +10,7 @@ from testrack.messages.results import Result
 _MOST_NAMED = 20
 
 
-class User(NamedTuple):
+class UsingTest(NamedTuple):
     id: int
     test: str
 
@@ -19,7 +19,7 @@ class User(NamedTuple):
 class Users:
     tests: int = 0
     uses: int = 0
-    first: list[User] = field(default_factory=list)
+    first: list[UsingTest] = field(default_factory=list)
 
 
 class ShaderUsers:
@@ -39,4 +39,4 @@ class ShaderUsers:
             users.tests += 1
             users.uses += uses
             if len(users.first) < _MOST_NAMED:
-                users.first.append(User(result.id, result.test))
+                users.first.append(UsingTest(result.id, result.test))

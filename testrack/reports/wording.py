@@ -13,7 +13,7 @@ from testrack.messages.results import Result
 from testrack.messages.runs import Blame, BuildReport, Counts, LeftOut, RunReport, RunSummary, Status, Tally
 from testrack.messages.sections import Phrase, Section
 
-STANDINGS: dict[str, str] = {
+CATEGORIES: dict[str, str] = {
     Verdict.NEW: "failed",
     Verdict.FLAKY: "flaky",
     Verdict.INFRA: "not run",
@@ -125,7 +125,7 @@ def moment(timestamp: float) -> str:
 
 
 def counted(counts: Counts) -> str:
-    parts = [f"{counts[standing]:,} {word}" for standing, word in STANDINGS.items() if counts.get(standing)]
+    parts = [f"{counts[category]:,} {word}" for category, word in CATEGORIES.items() if counts.get(category)]
     return ", ".join(parts) or "no results"
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, func, select
 from testrack.core.clock import awake
 from testrack.core.errors import TestrackError
 from testrack.core.wire.broker import Broker
-from testrack.server.questions.answering import advance_inquiry
+from testrack.server.questions.answering import advance_question
 from testrack.server.runs.advancing import advance
 from testrack.server.runs.leasing import dispatch, enrolment, leases
 from testrack.server.runs.recording import containment
@@ -110,7 +110,7 @@ class Reconciler:
         def step(db: Transaction) -> Run:
             run = db.get_one(Run, run_id)
             if not run.status.is_final and advance(db, run, devices, redis_answers=self.redis_answers):
-                advance_inquiry(db, run)
+                advance_question(db, run)
             return run
 
         try:
@@ -135,7 +135,7 @@ class Reconciler:
         """End a run that trips the server, so that it does not stop the others."""
         with self.store.write() as db:
             containment.give_up(db, run_id, error)
-        self.store.blobs.note_loss()  # That may be why.
+        self.store.blobs.note_damage()  # That may be why.
         self.finishes += 1
 
 

@@ -9,7 +9,7 @@ from testrack.agent.adb.link import Link
 from testrack.agent.batch import execute
 from testrack.agent.deploy.transfer import deploy
 from testrack.agent.execution.runner import Target
-from testrack.agent.virtual.direct import direct_devices
+from testrack.agent.virtual.offer import direct_devices
 from testrack.core.devices import Facts
 from testrack.core.storage.blobs import BlobStore
 from testrack.core.storage.bundle import Bundle, File
@@ -38,14 +38,14 @@ def transport(request):
 def make_target(swiftshader, tmp_path):
     """Deploys files, given as bytes or paths, into a new folder. Keywords replace the target's fields."""
 
-    def make(files=None, *, rack=swiftshader, link=None, slot=None, **fields):
+    def make(files=None, *, rack=swiftshader, link=None, workdir=None, **fields):
         blobs = BlobStore(tmp_path / "blobs")
         stored = {}
         for name, content in (files or {}).items():
             data = content.read_bytes() if isinstance(content, Path) else content
             stored[name] = File(sha256=blobs.put([data]), size=len(data), executable=True)
         payload = Payload(
-            slot=slot or uuid.uuid4().hex, bundle=blobs.put_bundle(Bundle(files=stored)), paths=(".",)
+            workdir=workdir or uuid.uuid4().hex, bundle=blobs.put_bundle(Bundle(files=stored)), paths=(".",)
         )
         link = link or Link(rack.adb_port, rack.devices[0].serial)
         deployed = deploy(link, payload, blobs, limit_bytes=STORAGE_LIMIT_BYTES)

@@ -43,7 +43,7 @@ def test_deploy_run_crash_pull_and_recover(phone, release, compile_cpp, tmp_path
         with inventory.hold("tern") as held:
             facts, health = held.facts, inventory.devices()[0].health
             assert (facts.api, facts.driver, health.temperature_c) == (release.api, "adreno", 28)
-            handle = DeviceHandle(name="tern", link=held.link, facts=facts, slot=str(release))
+            handle = DeviceHandle(name="tern", link=held.link, facts=facts, workdir=str(release))
             device = Device(Workspace(handle, tmp_path, tmp_path / "blobs"), tmp_path, timeout_s=60)
 
             program = device.push(compile_cpp(FAULTY, "-g"), to="out/bin/")

@@ -12,7 +12,7 @@ def suite_work(tests=None, *, name="suite", reruns=0, references=None, catalog=N
     return SuiteWork(
         name=name,
         programs=programs_of(name, suite, found),
-        payload=Payload(slot=name, bundle=Bundle().digest(), paths=()),
+        payload=Payload(workdir=name, bundle=Bundle().digest(), paths=()),
         tests=tests,
         filter=suite.filter,
         catalog=catalog,

@@ -1,9 +1,9 @@
-"""Tiny projects, repositories and a workshop to build them in."""
+"""Tiny projects, repositories and an executor to build them in."""
 
 import json
 import subprocess
 
-from testrack.builder.executor import Workshop
+from testrack.builder.executor import BuildExecutor
 from testrack.builder.snapshot import snapshot
 from testrack.core.job_file.job import Build
 from testrack.core.storage.blobs import BlobStore
@@ -56,7 +56,7 @@ def presets(*configure, **more):
 
 
 class ProjectBuilder:
-    """A working tree, a workshop, and the server's table of cache keys."""
+    """A working tree, an executor, and the server's table of cache keys."""
 
     def __init__(self, folder, sandbox=None):
         self.folder = folder
@@ -64,18 +64,20 @@ class ProjectBuilder:
         self.source.mkdir()
         self.home = folder / "builder home"
         self.blobs = BlobStore(folder / "blobs")
-        self.workshop = Workshop(self.home, self.blobs, sandbox=sandbox)
+        self.executor = BuildExecutor(self.home, self.blobs, sandbox=sandbox)
         self.keys = {}
 
     def write(self, files):
         write(self.source, files)
 
-    def work(self, slot="job", trust=TRUSTED, name="source", **recipe):
+    def work(self, folder_key="job", trust=TRUSTED, name="source", **recipe):
         source = snapshot(self.source, self.blobs, self.folder / "cache", paths=(), whole=True).bundle
-        return BuildWork(slot=slot, trust=trust, source=source, source_name=name, build=Build(**recipe))
+        return BuildWork(
+            folder_key=folder_key, trust=trust, source=source, source_name=name, build=Build(**recipe)
+        )
 
     def build(self, stopped=lambda: False, **recipe):
-        result = self.workshop.perform(self.work(**recipe), cached=self.keys.get, stopped=stopped)
+        result = self.executor.perform(self.work(**recipe), cached=self.keys.get, stopped=stopped)
         if isinstance(result, Built):
             self.keys[result.key] = result.bundle
         return result

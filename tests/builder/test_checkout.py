@@ -169,10 +169,10 @@ def test_checkouts_at_once_each_get_their_commit(repo, blobs, get):
     assert found == list("0123")
 
 
-def test_a_workshop_blames_an_unknown_ref_and_declines_an_absent_repository(repo, builder):
+def test_a_executor_blames_an_unknown_ref_and_declines_an_absent_repository(repo, builder):
     def perform(url, ref):
         work = CheckoutWork(source=GitSource(url=str(url), ref=ref))
-        return builder.workshop.perform(work, cached=builder.keys.get, stopped=lambda: False)
+        return builder.executor.perform(work, cached=builder.keys.get, stopped=lambda: False)
 
     head = commit(repo, {"a": ""})
     assert perform(repo, "main").snapshot.commit == head

@@ -250,7 +250,7 @@ def test_a_preset_reads_no_secret_and_checkouts_of_other_names_share_its_key(bui
     variables = {"A": "$env{TESTRACK_TOKEN}$penv{PLAIN}", "HERE": "${sourceDir}"}
     project(builder, NO_COMPILER + 'file(WRITE out "${A}")', cacheVariables=variables)
     assert builder.outputs(cmake(builder, name="one")) == {"out": "a;b\nc"}
-    assert cmake(builder, name="two", slot="other").cached
+    assert cmake(builder, name="two", folder_key="other").cached
 
 
 def test_a_changed_compiler_that_a_preset_names_builds_again(builder, tmp_path):

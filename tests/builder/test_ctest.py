@@ -113,7 +113,7 @@ def test_a_shader_that_the_build_no_longer_makes_does_not_reach_ctests_tests(bui
         lines = (f"add_custom_target({name} ALL touch {name}.spv)\n" for name in shaders)
         builder.write({"CMakeLists.txt": HEAD + "enable_testing()\nadd_test(t cat)\n" + "".join(lines)})
         work = builder.work(cmake={}).model_copy(update={"wants": Wants(ctest=(CTestQuery(folder="build"),))})
-        built = builder.workshop.perform(work, cached=lambda _: None, stopped=lambda: False)
+        built = builder.executor.perform(work, cached=lambda _: None, stopped=lambda: False)
         return [name for name in builder.outputs(built) if name.endswith(".spv")]
 
     assert files("a", "b") == ["build/a.spv", "build/b.spv"]

@@ -16,7 +16,7 @@ COUNT = "echo run >> runs; mkdir -p out; wc -l < runs > out/runs"
 def test_identical_inputs_build_once_and_a_hit_needs_no_folder(builder):
     first = builder.sh(COUNT)
     shutil.rmtree(builder.home)
-    again = builder.sh(COUNT, slot="another job", timeout=5, required=True)
+    again = builder.sh(COUNT, folder_key="another job", timeout=5, required=True)
     assert (first.cached, again.cached, again.bundle) == (False, True, first.bundle)
     assert not builder.home.exists()
 
@@ -25,7 +25,7 @@ def test_twins_that_start_together_build_once(builder):
     work = builder.work(command=["sh", "-c", COUNT], outputs=["out"])
     with ThreadPoolExecutor() as pool:
         runs = [
-            pool.submit(builder.workshop.perform, work, cached={}.get, stopped=lambda: False) for _ in "ab"
+            pool.submit(builder.executor.perform, work, cached={}.get, stopped=lambda: False) for _ in "ab"
         ]
     assert [builder.outputs(run.result()) for run in runs] == [{"out/runs": "1\n"}] * 2
 

@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from testrack.builder import storing_parts
-from testrack.builder.deadline import Watch
+from testrack.builder.deadline import Deadline
 from testrack.builder.folder import Folder
 from testrack.builder.snapshot import snapshot
 from testrack.builder.storing import CLOCK_TICK_S
@@ -78,7 +78,7 @@ def test_a_build_folder_follows_any_edits_whatever_a_build_did_to_it(root, blobs
     for _ in range(20):
         digest = take().bundle
         assert digest == blobs.put_bundle(blobs.bundle(digest))  # So a checkout has the same cache key.
-        placed = Folder(copy).sync(blobs.tree(digest), placed, blobs, Watch("syncing", 60)).placed
+        placed = Folder(copy).sync(blobs.tree(digest), placed, blobs, Deadline("syncing", 60)).placed
         assert {name: content for name, content in on_disk(copy).items() if name not in made} == on_disk(root)
         meddle(root, chance, next(numbers))
         synced = on_disk(copy)
@@ -89,14 +89,14 @@ def test_a_build_folder_follows_any_edits_whatever_a_build_did_to_it(root, blobs
 def test_an_edit_changes_one_part_and_one_file_of_the_build_folder(root, blobs, take, tmp_path):
     commit(root, {})
     (copy := tmp_path / "copy").mkdir()
-    before, watch = take(), Watch("syncing", 60)
-    placed = Folder(copy).sync(blobs.tree(before.bundle), {}, blobs, watch).placed
+    before, deadline = take(), Deadline("syncing", 60)
+    placed = Folder(copy).sync(blobs.tree(before.bundle), {}, blobs, deadline).placed
     written = Folder(copy).signatures(["."])
     write(root, {"a/3.c": "edited"})
     after = take()
     assert (before.dirty, after.dirty) == (False, True)
     assert len({*blobs.tree(after.bundle).parts} - {*blobs.tree(before.bundle).parts}) == 1
-    assert Folder(copy).sync(blobs.tree(after.bundle), placed, blobs, watch).changed == ["a/3.c"]
+    assert Folder(copy).sync(blobs.tree(after.bundle), placed, blobs, deadline).changed == ["a/3.c"]
     assert dict(Folder(copy).signatures(["."]).items() - written.items()).keys() == {"a/3.c"}
     (root / "a/4.c").touch()
     assert take().dirty

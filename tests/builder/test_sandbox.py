@@ -28,7 +28,7 @@ def builder(folder):
 
 def test_a_step_cannot_read_the_token_or_other_builds(builder, folder, monkeypatch):
     monkeypatch.setenv("TESTRACK_TOKEN", TOKEN)
-    builder.outputs(builder.sh(f"echo {TOKEN} > out", slot="other"))
+    builder.outputs(builder.sh(f"echo {TOKEN} > out", folder_key="other"))
     with tethered(["sleep", "100"], env=os.environ) as holder:
         builder.write(
             {

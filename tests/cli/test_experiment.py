@@ -3,7 +3,7 @@ import pytest
 from testrack.cli.experiment import Experiment, after_dashes, with_reference
 from testrack.core.errors import InputError
 from testrack.core.job_file.job import Job
-from testrack.messages.submission import Pick
+from testrack.messages.submission import Selection
 
 JOB = Job.model_validate({"name": "job", "suites": {"it": {"command": ["true"]}}})
 
@@ -25,7 +25,7 @@ def test_a_bad_value_is_refused_by_its_options_name(given, words):
 def test_arguments_for_one_suite_need_not_suit_the_others():
     suites = {"it": {"command": ["echo", "{n}"], "matrix": {"n": ["1"]}}, "all": {"ctest": "build"}}
     job, experiment = Job.model_validate({"name": "job", "suites": suites}), Experiment(args=["--fast"])
-    changed = experiment.applied(job, [Pick(suite="it")]).suites
+    changed = experiment.applied(job, [Selection(suite="it")]).suites
     assert (changed["it"].points["n=1"].args, changed["all"].args) == (("--fast",), ())
     with pytest.raises(InputError, match='suite "all": "--fast" will not do for ctest'):
         experiment.applied(job)

@@ -1,6 +1,6 @@
 import pytest
 
-from testrack.cli.selections import picks_of
+from testrack.cli.selections import selections_of
 from testrack.core.job_file.job import Job
 from testrack.core.job_file.loading import LoadedJob
 
@@ -9,7 +9,7 @@ LOADED = LoadedJob(Job.model_validate({"name": "job", "suites": SUITES}), None)
 
 
 @pytest.mark.parametrize(
-    ("tests", "picked"),
+    ("tests", "selected"),
     [
         ([], {}),
         (["tool"], {"tool": ("tool", "tool[*]")}),
@@ -17,5 +17,5 @@ LOADED = LoadedJob(Job.model_validate({"name": "job", "suites": SUITES}), None)
         (["Api.*", "tool"], {"api": ("Api.*",), "tool": ("Api.*", "tool", "tool[*]")}),
     ],
 )
-def test_the_name_of_a_command_suite_stands_for_its_tests_and_is_looked_for_nowhere_else(tests, picked):
-    assert {pick.suite: pick.tests for pick in picks_of(LOADED, [], tests)} == picked
+def test_the_name_of_a_command_suite_stands_for_its_tests_and_is_looked_for_nowhere_else(tests, selected):
+    assert {selection.suite: selection.tests for selection in selections_of(LOADED, [], tests)} == selected

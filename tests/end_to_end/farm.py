@@ -23,11 +23,11 @@ from testrack.agent.programs import locate
 from testrack.builder.snapshot import snapshot
 from testrack.client import Client
 from testrack.core.job_file.loading import load_job
-from testrack.core.wire.client import Connection
+from testrack.core.wire.client import ServerConnection
 from testrack.farm.server import open_store
 from testrack.farm.settings import Settings
 from testrack.messages.submission import Submission
-from testrack.messages.tokens import Role
+from testrack.messages.tokens import TokenRole
 from testrack.server.store import tokens
 from tests.end_to_end.desk import TESTRACK, Desk, eventually
 from tests.end_to_end.parts import Part, accepts, reserved_port
@@ -53,7 +53,7 @@ class Farm:
         self._add("redis", argv, lambda _: accepts(redis_port))
         self.add_server("server", port)
         with self.store.write() as db:
-            self.tokens = {role.value: tokens.create(db, role, role) for role in Role}
+            self.tokens = {role.value: tokens.create(db, role, role) for role in TokenRole}
         self.desk.env["TESTRACK_TOKEN"] = self.tokens["admin"]
         self.client = self.client_for(self.tokens["admin"])
         return self
@@ -127,7 +127,7 @@ class Farm:
         return self._stack.enter_context(closing(store))
 
     def client_for(self, token):
-        return Client(self._stack.enter_context(closing(Connection(self.url, token))), self.desk.home)
+        return Client(self._stack.enter_context(closing(ServerConnection(self.url, token))), self.desk.home)
 
     def testrack(self, *words):
         return self.desk.testrack(*words, "--server", self.url)

@@ -21,5 +21,5 @@ def project(desk, suites, lib, **keys):
     desk.job(suites, builds={"lib": BUILD}, **keys)
 
 
-def inquire(desk, command, *words, virtual="swiftshader=1"):
+def ask(desk, command, *words, virtual="swiftshader=1"):
     return desk.testrack(command, "job.yaml", "--virtual", virtual, "--out", desk.out, *words)

@@ -136,13 +136,13 @@ def test_lost_tests_and_new_expectations_are_reported_in_a_run_that_passes(desk,
     assert len(purposes(desk)) == (1 if is_stored else 3)
 
 
-def test_an_order_dependent_failure_is_tried_on_the_base_after_its_spoiler(desk, compile_cpp):
-    program = compile_cpp(Path(__file__).with_name("spoiled_test.cpp"), "-lgtest", "-lgtest_main")
+def test_an_order_dependent_failure_is_tried_on_the_base_after_its_polluter(desk, compile_cpp):
+    program = compile_cpp(Path(__file__).with_name("polluted_test.cpp"), "-lgtest", "-lgtest_main")
     desk.copy(program, "test")
     desk.job({"order": {"gtest": "test"}})
     desk.commit("Base")
     victim = desk.run("--base", "HEAD").expect(0).results["Order.victim"]
-    assert (victim["spoiler"], victim["verdict"]) == ("Order.spoiler", "broken_on_base")
+    assert (victim["spoiler"], victim["verdict"]) == ("Order.polluter", "broken_on_base")
 
 
 def test_metrics_are_compared_by_turns_and_fail_the_run_only_on_request(desk):

@@ -1,6 +1,6 @@
 """`testrack bisect`."""
 
-from tests.end_to_end.scripted import inquire, project, suite
+from tests.end_to_end.scripted import ask, project, suite
 
 GOOD, UNBUILT = "check() { true; }", "("
 BAD = "check() { fail wrong; }"
@@ -15,7 +15,7 @@ def history(desk, *libs):
 
 
 def bisect(desk, good, bad="HEAD", **options):
-    return inquire(desk, "bisect", "--good", good, "--bad", bad, "--test", "test", **options)
+    return ask(desk, "bisect", "--good", good, "--bad", bad, "--test", "test", **options)
 
 
 def last_line(finished):

@@ -1,4 +1,4 @@
-"""Inquiries on a real history of the example engine. One test, since a clean build is dear."""
+"""Questions on a real history of the example engine. One test, since a clean build is dear."""
 
 from tests.end_to_end.desk import REPOSITORY
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.end_to_end.scripted import PRELUDE, inquire, project
+from tests.end_to_end.scripted import PRELUDE, ask, project
 
 SUITES = {"guard": {"build": "lib", "command": ["sh", "tests/guard.sh"], "files": "tests"}}
 
@@ -13,7 +13,7 @@ def prove(desk, test, *words, base="fixed=no", **options):
     desk.commit("Base")
     desk.write("lib.sh", "fixed=yes")
     desk.write("tests/guard.sh", PRELUDE + test)
-    return inquire(desk, "prove", "--base", "main", *(words or ("--test", "guard")), **options)
+    return ask(desk, "prove", "--base", "main", *(words or ("--test", "guard")), **options)
 
 
 def test_a_fix_is_proven_on_the_one_gpu_that_needs_it(desk):

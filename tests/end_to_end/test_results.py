@@ -41,7 +41,7 @@ def test_reruns_explain_a_failure_and_never_erase_it(desk, scripted):
     desk.job(
         {
             "broken": scripted("Broken.a=fail", retries=2),
-            "spoiled": scripted("Order.a=pass;Order.leaks=leak;Order.b=pass;Order.victim=no_leaks"),
+            "polluted": scripted("Order.a=pass;Order.leaks=leak;Order.b=pass;Order.victim=no_leaks"),
             "repeated": scripted("Rare.a=every_fourth", repeat=20),
             "varying": scripted("Same.a=write_name;Varies.a=write_count", repeat=4, **same_files),
         }
@@ -57,8 +57,8 @@ def test_reruns_explain_a_failure_and_never_erase_it(desk, scripted):
     assert len(rare["attempts"]) == 20
     assert (results["Same.a"]["outcome"], results["Varies.a"]["outcome"]) == ("passed", "failed")
 
-    assert victim["spoilers"] == ["Order.leaks"]
-    rerun = "--suite spoiled --test Order.victim --test Order.leaks"
+    assert victim["polluters"] == ["Order.leaks"]
+    rerun = "--suite polluted --test Order.victim --test Order.leaks"
     assert rerun in run.stdout
     assert desk.run(*rerun.split(), virtual="swiftshader=2").expect(1).outcomes["Order.victim"] == "failed"
 

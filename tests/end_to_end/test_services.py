@@ -12,7 +12,7 @@ from celery import Celery
 from testrack.core.job_file.loading import load_job
 from testrack.core.sources import GitSource
 from testrack.messages.submission import Submission
-from testrack.messages.tokens import Role
+from testrack.messages.tokens import TokenRole
 from testrack.server.store import tokens
 from tests.end_to_end.desk import eventually
 from tests.end_to_end.farm import Farm
@@ -91,7 +91,7 @@ def test_workers_wait_for_what_is_down_and_sigterm_drains_each_part(farm):
 
 def test_a_job_cannot_make_the_builder_hand_over_its_token(farm):
     with farm.store.write() as db:
-        token = tokens.create(db, "builder", Role.WORKER)
+        token = tokens.create(db, "builder", TokenRole.WORKER)
     builder = farm.add_builder(
         env={"TESTRACK_TOKEN": token}, local_repositories=[str(farm.folder / "builder")]
     )

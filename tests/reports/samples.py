@@ -30,7 +30,7 @@ def result(number, verdict=None, *, log_range=None, files=None, **fields):
 
 
 def report(results=(), status="failed", **fields):
-    counts = dict(Counter(each.standing for each in results))
+    counts = dict(Counter(each.category for each in results))
     problems = fields.get("problems", ())
     usual = {
         "id": 7,

@@ -96,12 +96,15 @@ def test_runs_that_nobody_typed_are_repeated_too():
 @pytest.mark.parametrize(
     ("stored", "named"),
     [
-        ({"spoilers": ("a, b", "c", "d", "e"), "spoiler": "c, d, e and 1 earlier"}, ["a, b", "c", "d", "e"]),
-        ({"spoiler": "A.first, test[1, 2]"}, ["A.first", "test[1, 2]"]),
-        ({"spoiler": "c, d, e and 1 earlier"}, ["*"]),
+        (
+            {"polluters": ("a, b", "c", "d", "e"), "polluter": "c, d, e and 1 earlier"},
+            ["a, b", "c", "d", "e"],
+        ),
+        ({"polluter": "A.first, test[1, 2]"}, ["A.first", "test[1, 2]"]),
+        ({"polluter": "c, d, e and 1 earlier"}, ["*"]),
     ],
 )
-def test_every_spoiler_is_named(stored, named):
+def test_every_polluter_is_named(stored, named):
     command = commands.rerun_command(report(), samples.result(1, "new", **stored))
     assert values(command, "--test") == ["Ops.case_1", *named]
 

@@ -50,7 +50,7 @@ class NoAnswerError(OSError):
         super().__init__(f"it gave no answer for {waited_s:g} s")
 
 
-class Connection(AdbConnection):  # type: ignore[misc]
+class AdbSocket(AdbConnection):  # type: ignore[misc]
     def __init__(self, port: int, patience_s: float = ANSWER_TIMEOUT_S) -> None:
         self._address, self._patience_s = ("127.0.0.1", port), patience_s
         super().__init__(*self._address)
@@ -78,7 +78,7 @@ class Connection(AdbConnection):  # type: ignore[misc]
 
 def server_answers(port: int) -> bool:
     try:
-        with Connection(port, _SERVER_TIMEOUT_S) as connection:
+        with AdbSocket(port, _SERVER_TIMEOUT_S) as connection:
             connection.request(b"host:version")
     except _FAILURES:
         return False
@@ -86,7 +86,7 @@ def server_answers(port: int) -> bool:
 
 
 @contextmanager
-def translated(port: int, peer: str, witness: Connection | None = None) -> Iterator[None]:
+def translated(port: int, peer: str, witness: AdbSocket | None = None) -> Iterator[None]:
     """Turn a failure to talk to `peer` into a `DisconnectedError` that says which end is gone.
 
     A server may have died although one answers. It then also hung up on `witness`, an idle connection.
@@ -103,6 +103,6 @@ def translated(port: int, peer: str, witness: Connection | None = None) -> Itera
 
 def ask(port: int, question: str) -> str:
     """The server's own answer to a request such as `devices` or `connect:ADDRESS`."""
-    with translated(port, f"the answer to {question}"), Connection(port) as connection:
+    with translated(port, f"the answer to {question}"), AdbSocket(port) as connection:
         connection.request(f"host:{question}".encode())
         return str(connection.read_string_block())

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from testrack.agent.adb import sync
-from testrack.agent.adb.connection import ANSWER_TIMEOUT_S, Connection, translated
+from testrack.agent.adb.connection import ANSWER_TIMEOUT_S, AdbSocket, translated
 from testrack.agent.adb.liveness import PING_TIMEOUT_S, Liveness
 from testrack.agent.adb.program import attached_script, started
 from testrack.agent.adb.server import find_adb
-from testrack.agent.adb.shell import Kind, Shell
+from testrack.agent.adb.shell import AdbShell, PacketId
 from testrack.agent.errors import CommandError
 from testrack.agent.programs import locate
 from testrack.agent.transport import (
@@ -46,9 +46,9 @@ class Link:
             shell.write(stdin)
             shell.close_stdin()
             while packet := shell.read(deadline - awake()):
-                if packet.kind is Kind.EXIT:
+                if packet.kind is PacketId.EXIT:
                     return Completed(packet.status, bytes(stdout), bytes(stderr))
-                (stdout if packet.kind is Kind.STDOUT else stderr).extend(packet.data)
+                (stdout if packet.kind is PacketId.STDOUT else stderr).extend(packet.data)
                 if len(stdout) + len(stderr) > MAX_OUTPUT_BYTES:
                     raise CommandError(f"{script[:80]!r} printed more than {MAX_OUTPUT_BYTES} bytes")
             raise TimeoutError(f"{script[:80]!r} did not end within {timeout_s:g} s")
@@ -64,16 +64,16 @@ class Link:
         return 128 - status if status < 0 else status
 
     @contextmanager
-    def shell(self, script: str) -> Iterator[Shell]:
+    def shell(self, script: str) -> Iterator[AdbShell]:
         """Start a script, in a shell that leads its own process group."""
         encoded = os.fsencode(script)
         if len(encoded) > MAX_SCRIPT_BYTES:
             raise CommandError(f"a command of {len(encoded)} bytes is past adb's limit of {MAX_SCRIPT_BYTES}")
         with self._translated():
-            witness = Connection(self.port)
+            witness = AdbSocket(self.port)
         # An empty script would ask for an interactive shell.
         with witness, self._open(b"shell,v2,raw:" + (encoded or b":")) as connection:
-            yield Shell(
+            yield AdbShell(
                 connection, partial(translated, self.port, self.serial, witness), Liveness(self._ping)
             )
 
@@ -90,13 +90,13 @@ class Link:
         with self._opened(b"sync:", PING_TIMEOUT_S):
             pass
 
-    def _open(self, service: bytes) -> AbstractContextManager[Connection]:
+    def _open(self, service: bytes) -> AbstractContextManager[AdbSocket]:
         with self._translated():
             return self._opened(service, ANSWER_TIMEOUT_S)
 
-    def _opened(self, service: bytes, patience_s: float) -> AbstractContextManager[Connection]:
+    def _opened(self, service: bytes, patience_s: float) -> AbstractContextManager[AdbSocket]:
         with ExitStack() as on_failure:
-            connection: Connection = on_failure.enter_context(Connection(self.port, patience_s))
+            connection: AdbSocket = on_failure.enter_context(AdbSocket(self.port, patience_s))
             connection.request(f"host:transport:{self.serial}".encode())
             connection.request(service)
             on_failure.pop_all()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from shlex import join, quote
 
-from testrack.agent.adb.shell import Kind, Shell
+from testrack.agent.adb.shell import AdbShell, PacketId
 from testrack.agent.errors import CommandError
 from testrack.agent.transport import BUILT_INS, MAX_REPORT_BYTES, OUTPUT_PIPE, ROOT_LINK, Ending, Launch
 from testrack.core.frameworks.framework import REPORT, STDOUT
@@ -73,7 +73,7 @@ cd {folder} && export TESTRACK_PROCESS={id} && {exports} && exec {argv}
 
 @contextmanager
 def started(
-    launch: Launch, root: str, open_shell: Callable[[str], AbstractContextManager[Shell]]
+    launch: Launch, root: str, open_shell: Callable[[str], AbstractContextManager[AdbShell]]
 ) -> Iterator["Program"]:
     unique = uuid.uuid4().hex
     scratch = f"{root}/run/{unique}"
@@ -123,7 +123,7 @@ def _exports(launch: Launch) -> str:
 
 
 class Program:
-    def __init__(self, shell: Shell, mark: bytes) -> None:
+    def __init__(self, shell: AdbShell, mark: bytes) -> None:
         self._shell = shell
         self._mark = mark
         self._control = bytearray()
@@ -144,13 +144,13 @@ class Program:
         packet = self._shell.read(timeout_s)
         if packet is None:
             return b""
-        if packet.kind is Kind.EXIT:
+        if packet.kind is PacketId.EXIT:
             self._end()
             return self._held
-        if packet.kind is Kind.STDERR:
+        if packet.kind is PacketId.STDERR:
             self._control += packet.data
             del self._control[MAX_REPORT_BYTES // 2 : -MAX_REPORT_BYTES // 2]
-        data = self._before_mark(packet.data) if packet.kind is Kind.STDOUT else b""
+        data = self._before_mark(packet.data) if packet.kind is PacketId.STDOUT else b""
         if self._output_ended and self._control.endswith(self._mark):
             self._end()
         return data

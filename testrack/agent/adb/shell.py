@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import IntEnum
 
-from testrack.agent.adb.connection import ANSWER_TIMEOUT_S, Connection
+from testrack.agent.adb.connection import ANSWER_TIMEOUT_S, AdbSocket
 from testrack.agent.adb.liveness import Liveness
 from testrack.core.clock import awake
 
@@ -16,7 +16,7 @@ _RECEIVE_BYTES = 1 << 16
 _LOOK_UP_S = 1
 
 
-class Kind(IntEnum):
+class PacketId(IntEnum):
     STDIN = 0
     STDOUT = 1
     STDERR = 2
@@ -26,7 +26,7 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Packet:
-    kind: Kind
+    kind: PacketId
     data: bytes
 
     @property
@@ -35,12 +35,12 @@ class Packet:
         return self.data[0]
 
 
-class Shell:
+class AdbShell:
     """One running script. Leaving it does not end what the script started: adbd hangs up on it alone."""
 
     def __init__(
         self,
-        connection: Connection,
+        connection: AdbSocket,
         translated: Callable[[], AbstractContextManager[None]],
         liveness: Liveness,
     ) -> None:
@@ -67,12 +67,12 @@ class Shell:
 
     def write(self, data: bytes) -> None:
         if data:
-            self._send(Kind.STDIN, data)
+            self._send(PacketId.STDIN, data)
 
     def close_stdin(self) -> None:
-        self._send(Kind.CLOSE_STDIN, b"")
+        self._send(PacketId.CLOSE_STDIN, b"")
 
-    def _send(self, kind: Kind, data: bytes) -> None:
+    def _send(self, kind: PacketId, data: bytes) -> None:
         """Keep receiving meanwhile, as the script may not read on until its output is taken."""
         unsent = memoryview(_HEADER.pack(kind, len(data)) + data)
         with self._translated():
@@ -101,6 +101,6 @@ class Shell:
         end = _HEADER.size + length
         if len(self._received) < end:
             return None
-        packet = Packet(Kind(kind), bytes(self._received[_HEADER.size : end]))
+        packet = Packet(PacketId(kind), bytes(self._received[_HEADER.size : end]))
         del self._received[:end]
         return packet

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import BinaryIO
 
-from testrack.agent.adb.connection import Connection
+from testrack.agent.adb.connection import AdbSocket
 from testrack.agent.errors import FileTooLargeError, MissingFileError, TransferError
 from testrack.agent.transport import Upload
 
@@ -21,7 +21,7 @@ _SEND_BYTES = 1 << 18
 _MAX_UNANSWERED_FILES = 128
 
 
-def push(connection: Connection, uploads: Sequence[Upload]) -> None:
+def push(connection: AdbSocket, uploads: Sequence[Upload]) -> None:
     """An OKAY does not show that all of a file arrived, so its size is asked for too."""
     with connection.conn.makefile("rb") as answers:
         for _ in range(_TRIES):
@@ -30,7 +30,7 @@ def push(connection: Connection, uploads: Sequence[Upload]) -> None:
     raise TransferError(f"cannot push {uploads[0].path}: it arrived short {_TRIES} times")
 
 
-def pull(connection: Connection, path: str, limit_bytes: int) -> Iterator[bytes]:
+def pull(connection: AdbSocket, path: str, limit_bytes: int) -> Iterator[bytes]:
     connection.conn.sendall(_message(b"STAT", os.fsencode(path)) + _message(b"RECV", os.fsencode(path)))
     size = 0
     with connection.conn.makefile("rb") as answers:
@@ -47,7 +47,7 @@ def pull(connection: Connection, path: str, limit_bytes: int) -> Iterator[bytes]
         raise EOFError(f"only {size} of the {promised} bytes of {path} arrived")
 
 
-def _push_once(connection: Connection, answers: BinaryIO, uploads: Sequence[Upload]) -> list[Upload]:
+def _push_once(connection: AdbSocket, answers: BinaryIO, uploads: Sequence[Upload]) -> list[Upload]:
     """Gives those that arrived short."""
     unsent = bytearray()
     sent: list[int] = []
@@ -65,7 +65,7 @@ def _push_once(connection: Connection, answers: BinaryIO, uploads: Sequence[Uplo
     return [upload for upload, size, found in zip(uploads, sent, arrived, strict=True) if size != found]
 
 
-def _send(connection: Connection, upload: Upload, unsent: bytearray) -> int:
+def _send(connection: AdbSocket, upload: Upload, unsent: bytearray) -> int:
     """Gives the file's size."""
     mode = stat.S_IFREG | (0o755 if upload.executable else 0o644)
     unsent += _message(b"SEND", os.fsencode(f"{upload.path},{mode}"))
@@ -93,7 +93,7 @@ def _message(kind: bytes, data: bytes) -> bytes:
     return _HEADER.pack(kind, len(data)) + data
 
 
-def _flush(connection: Connection, unsent: bytearray) -> None:
+def _flush(connection: AdbSocket, unsent: bytearray) -> None:
     connection.conn.sendall(unsent)
     unsent.clear()
 

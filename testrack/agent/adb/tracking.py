@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 
-from testrack.agent.adb.connection import Connection, ask, translated
+from testrack.agent.adb.connection import AdbSocket, ask, translated
 from testrack.agent.errors import DisconnectedError
 
 ONLINE = "device"
@@ -28,7 +28,7 @@ def track(port: int, stop: threading.Event) -> Iterator[dict[str, str]]:
         with (
             suppress(DisconnectedError),
             translated(port, "the list of devices"),
-            Connection(port) as connection,
+            AdbSocket(port) as connection,
         ):
             connection.request(b"host:track-devices")
             while not stop.is_set():
@@ -47,5 +47,5 @@ def redial(port: int, address: str) -> str:
 
 def replug(port: int, serial: str) -> None:
     """Close and open a USB device."""
-    with translated(port, serial), Connection(port) as connection:
+    with translated(port, serial), AdbSocket(port) as connection:
         connection.request(f"host-serial:{serial}:reconnect".encode())

@@ -19,7 +19,7 @@ from testrack.core.outcomes import Outcome
 from testrack.core.storage.blobs import BlobStore
 from testrack.core.storage.bundle import Bundle, File
 from testrack.core.wire.events import Attempt
-from testrack.core.wire.programs import Invocation
+from testrack.core.wire.programs import ProgramSetup
 from testrack.core.wire.work import Order, Payload
 
 PROGRAM_TIMEOUT_S = 8
@@ -44,13 +44,13 @@ class Bench:
     profiles: Profiles
     blobs: BlobStore
 
-    def deploy(self, slot: str, contents: Mapping[str, bytes]) -> Deployed:
+    def deploy(self, workdir: str, contents: Mapping[str, bytes]) -> Deployed:
         """The files in `bin/` are programs."""
         files = {
             path: File(sha256=self.blobs.put([data]), size=len(data), executable=path.startswith("bin/"))
             for path, data in contents.items()
         }
-        payload = Payload(slot=slot, bundle=self.blobs.put_bundle(Bundle(files=files)), paths=(".",))
+        payload = Payload(workdir=workdir, bundle=self.blobs.put_bundle(Bundle(files=files)), paths=(".",))
         return deploy(self.link, payload, self.blobs, limit_bytes=DeviceSettings().storage_limit)
 
     def target(self, deployed: Deployed | None = None) -> Target:
@@ -70,8 +70,8 @@ class Bench:
             return process, b"".join(process.output())
 
     def test(self, program: str, *args: str, files: Deployed | None = None, **keys: Any) -> Attempt:
-        """A program as a test, with all of its evidence. `keys` are those of an `Invocation`."""
-        invocation = Invocation(args=args, timeout_s=PROGRAM_TIMEOUT_S, **keys)
+        """A program as a test, with all of its evidence. `keys` are those of an `ProgramSetup`."""
+        invocation = ProgramSetup(args=args, timeout_s=PROGRAM_TIMEOUT_S, **keys)
         run = WholeRun(program, Launcher(self.target(files), program, invocation))
         process = run.execute()
         ending = (Outcome.PASSED, "") if process.status == 0 else failure(process, b"", PROGRAM_TIMEOUT_S)

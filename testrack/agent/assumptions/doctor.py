@@ -12,7 +12,7 @@ from testrack.agent.assumptions.report import VERSIONS, report
 from testrack.agent.assumptions.trial import (
     STEP_S,
     TRIAL_S,
-    Finding,
+    CheckedAssumption,
     assumptions_of,
     describe,
     try_all,
@@ -20,7 +20,7 @@ from testrack.agent.assumptions.trial import (
 )
 from testrack.agent.assumptions.witness import Witness
 from testrack.agent.health.inventory import Source
-from testrack.agent.health.lock import Claim
+from testrack.agent.health.lock import DeviceLock
 from testrack.agent.health.presence import Presence, is_virtual
 from testrack.agent.health.probe import Report, Vitals, probe
 from testrack.agent.health.profiles import Profiles
@@ -79,7 +79,7 @@ class _Patient:
         self._report = _UNPROBED
         self._root = ""
         self.obstacle = ""
-        self.claim = Claim()
+        self.claim = DeviceLock()
 
     def admit(self) -> None:
         """A device that a run would not use, being hot or drained, is admitted too."""
@@ -104,7 +104,7 @@ class _Patient:
 
     def examine(self) -> tuple[str, bool]:
         """The report, and whether all holds."""
-        findings = [Finding("It answers, and its lock is free", not self.obstacle, self.obstacle)]
+        findings = [CheckedAssumption("It answers, and its lock is free", not self.obstacle, self.obstacle)]
         versions = ""
         if not self.obstacle:
             with suppress(TestrackError):
@@ -121,7 +121,7 @@ class _Patient:
             raise BrokenError(absence.reason)
         return self._link.root
 
-    def _try_assumptions(self) -> list[Finding]:
+    def _try_assumptions(self) -> list[CheckedAssumption]:
         with TemporaryDirectory(prefix="testrack-doctor-", ignore_cleanup_errors=True) as scratch:
             bench = Bench(
                 name=self._name,

@@ -28,7 +28,7 @@ def _unchanged(bench: Bench) -> None:
     require(bench.deploy("unchanged", _FILES).bytes_pushed == 0, "they were pushed again")
     cache = Cache(bench.link, "unchanged")
     require(cache.survey(()).boot, "the kernel's id of this boot cannot be read")
-    require(cache.slot in cache.sizes(), "their size cannot be measured")
+    require(cache.workdir in cache.sizes(), "their size cannot be measured")
 
 
 def _changed(bench: Bench) -> None:

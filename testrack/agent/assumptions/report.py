@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from testrack.agent.assumptions.trial import Finding
+from testrack.agent.assumptions.trial import CheckedAssumption
 from testrack.agent.assumptions.witness import Witness
 from testrack.core.devices import Facts
 from testrack.core.home import home
@@ -25,7 +25,9 @@ _UNPRINTABLE = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f]")
 _UUID = re.compile(r'(UUID"\s*:\s*\[)[^\]]*')
 
 
-def report(facts: Facts | None, versions: str, findings: Sequence[Finding], serials: Iterable[str]) -> str:
+def report(
+    facts: Facts | None, versions: str, findings: Sequence[CheckedAssumption], serials: Iterable[str]
+) -> str:
     failures = [finding for finding in findings if not finding.holds]
     lines = [f"Testrack {version('testrack')}, Python {platform.python_version()}, {platform.platform()}"]
     if facts:

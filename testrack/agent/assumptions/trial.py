@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckedAssumption:
     assumption: str
     holds: bool
     remark: str = ""
@@ -38,22 +38,22 @@ def assumptions_of(facts: Facts) -> dict[str, Assumption]:
 
 def try_all(
     link: Transport, bench: Bench, assumptions: Mapping[str, Assumption], deadline: float
-) -> list[Finding]:
+) -> list[CheckedAssumption]:
     """`bench` is the pattern for each assumption's own."""
 
-    def try_one(text: str, assumption: Assumption, limit_s: float) -> Finding:
+    def try_one(text: str, assumption: Assumption, limit_s: float) -> CheckedAssumption:
         if limit_s <= 0:
-            return Finding(text, False, "not tried, since the time was up")
+            return CheckedAssumption(text, False, "not tried, since the time was up")
         witness = Witness(link, bench.link.root)
         try:
             remark = within(limit_s, lambda: assumption(replace(bench, link=witness)))
         except Exception as error:  # An answer that nobody foresaw is what the doctor looks for.
-            return Finding(text, False, describe(error), witness)
+            return CheckedAssumption(text, False, describe(error), witness)
         finally:
             witness.is_dismissed = True
-        return Finding(text, True, remark or "")
+        return CheckedAssumption(text, True, remark or "")
 
-    def in_turn(some: Mapping[str, Assumption], limit_s: float) -> Iterator[Finding]:
+    def in_turn(some: Mapping[str, Assumption], limit_s: float) -> Iterator[CheckedAssumption]:
         return (try_one(text, each, min(limit_s, deadline - awake())) for text, each in some.items())
 
     try:

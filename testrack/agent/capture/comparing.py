@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from testrack.agent.capture import narrowing
 from testrack.agent.capture.inputs import input_elements, with_inputs
 from testrack.agent.capture.matching import matched
-from testrack.agent.capture.pairs import Pair
+from testrack.agent.capture.pairs import DispatchPair
 from testrack.agent.capture.recording import Dispatch, Recording
 from testrack.agent.capture.saving import files_of
 from testrack.core.storage.blobs import BlobStore
@@ -14,10 +14,10 @@ from testrack.core.vulkan.capture import (
     MOST_PASSES,
     RANGE_BYTES,
     Capture,
-    Comparison,
+    CaptureComparison,
+    CaptureFindings,
     Deviation,
     Difference,
-    Findings,
     Focus,
     Parting,
 )
@@ -28,12 +28,14 @@ _GROWTH = 8
 
 def compare(
     suspect: Recording, reference: Recording, capture: Capture, blobs: BlobStore
-) -> tuple[Comparison, list[str]]:
+) -> tuple[CaptureComparison, list[str]]:
     """With its gaps."""
     ours, theirs = suspect.dispatches, reference.dispatches
     places = matched(*([each.shader.sha256 for each in side] for side in (ours, theirs)))
     search = _Pass(
-        capture, blobs, [Pair(ours[one], theirs[other], (suspect, reference)) for one, other in places]
+        capture,
+        blobs,
+        [DispatchPair(ours[one], theirs[other], (suspect, reference)) for one, other in places],
     )
     search.part(_parting(ours, theirs))
     spans = capture.focus.dispatches
@@ -42,7 +44,7 @@ def compare(
         if nearest and index + 1 < spans[nearest - 1].stop:
             search.take(place, spans[nearest - 1].length_bytes)
     following = search.following()
-    comparison = Comparison(
+    comparison = CaptureComparison(
         deviations=tuple(search.deviations),
         difference=search.findings.difference,
         parting=search.findings.parting,
@@ -52,17 +54,17 @@ def compare(
 
 
 class _Pass:
-    def __init__(self, capture: Capture, blobs: BlobStore, pairs: Sequence[Pair]) -> None:
+    def __init__(self, capture: Capture, blobs: BlobStore, pairs: Sequence[DispatchPair]) -> None:
         self._focus, self._tolerance, self._blobs, self._pairs = (
             capture.focus,
             capture.tolerance,
             blobs,
             pairs,
         )
-        self.findings: Findings = capture.focus.findings
+        self.findings: CaptureFindings = capture.focus.findings
         self.deviations: list[Deviation] = []
         self.gaps: list[str] = []
-        self._left: list[tuple[Pair, int]] = []
+        self._left: list[tuple[DispatchPair, int]] = []
         """Those that need another pass, with how much of their outputs at least."""
         self._has_progressed = False
         halves = (

@@ -23,7 +23,7 @@ _UNIFORM_TYPES = (6, 8)
 _INDIRECT_TYPE = 100
 
 
-class Tag(IntEnum):
+class EntryType(IntEnum):
     PAGE = 1
     MODULE = 2
     DISPATCH = 3

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from testrack.agent.capture.entries import Gap, Resource
+from testrack.agent.capture.pairs import DispatchPair
 from testrack.agent.capture.recording import Dispatch
 from testrack.agent.capture.values import Element
 
 if TYPE_CHECKING:
-    from testrack.agent.capture.pairs import Pair
+    pass
 
 _MOST = 40
 _REASONS: dict[int, str] = {
@@ -33,7 +34,7 @@ def of_side(dispatches: Sequence[Dispatch], side: str) -> Iterator[str]:
         yield f"On the {side}, {dispatch_name}, is the first that was not seen to finish."
 
 
-def of_content(pair: "Pair", name: str, element: Element | None) -> str | None:
+def of_content(pair: "DispatchPair", name: str, element: Element | None) -> str | None:
     """Why not all of a resource can be compared."""
     resources, kept = pair.resources[name], pair.kept_bytes(name)
     if resources[0].gap:

@@ -8,7 +8,7 @@ import numpy as np
 
 from testrack.agent.capture import gaps
 from testrack.agent.capture.entries import PUSH_BYTES, READS, WRITES, Resource
-from testrack.agent.capture.pairs import Pair
+from testrack.agent.capture.pairs import DispatchPair
 from testrack.agent.capture.values import Bytes, Element, Mask, scan, widened
 from testrack.core.vulkan.capture import Difference, Tolerance
 
@@ -45,7 +45,7 @@ def agreement(
     return Agreement.DIFFERS if is_data and not is_padding else Agreement.UNSURE
 
 
-def writers(resource: Resource, earlier: Sequence[Pair]) -> Iterator[tuple[Pair, str]]:
+def writers(resource: Resource, earlier: Sequence[DispatchPair]) -> Iterator[tuple[DispatchPair, str]]:
     """Those that may have written to the suspect's resource, with their names for it.
 
     The latest come first, but an output that starts before it comes last: few are as long as they are bound.
@@ -62,7 +62,7 @@ def writers(resource: Resource, earlier: Sequence[Pair]) -> Iterator[tuple[Pair,
     return islice(found, _MOST_WRITERS)
 
 
-def input_elements(pair: Pair, earlier: Sequence[Pair]) -> dict[str, Element | None]:
+def input_elements(pair: DispatchPair, earlier: Sequence[DispatchPair]) -> dict[str, Element | None]:
     """Where a shader has several views of an input, its writer tells which is meant."""
     elements = {}
     for name, (resource, _) in pair.resources.items():
@@ -74,8 +74,8 @@ def input_elements(pair: Pair, earlier: Sequence[Pair]) -> dict[str, Element | N
 
 def with_inputs(
     difference: Difference,
-    pair: Pair,
-    earlier: Sequence[Pair],
+    pair: DispatchPair,
+    earlier: Sequence[DispatchPair],
     tolerance: Tolerance,
     *,
     inherits_rounding: bool,
@@ -112,10 +112,10 @@ def with_inputs(
 
 
 def _agreement(
-    pair: Pair,
+    pair: DispatchPair,
     name: str,
     element: Element,
-    earlier: Sequence[Pair],
+    earlier: Sequence[DispatchPair],
     tolerance: Tolerance,
     inherits_rounding: bool,
 ) -> Agreement:

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from testrack.agent.capture.entries import Resource
 from testrack.agent.capture.inputs import writers
-from testrack.agent.capture.pairs import Pair, quiet_bytes
-from testrack.core.vulkan.capture import MOST_PASSES, RANGE_BYTES, Focus, Span, Wanted
+from testrack.agent.capture.pairs import DispatchPair, quiet_bytes
+from testrack.core.vulkan.capture import MOST_PASSES, RANGE_BYTES, DispatchRange, Focus, Wanted
 
 _USABLE_SHARE = 0.85
 """Of a budget. The rest goes to modules, and to room that no dispatch fits."""
@@ -16,7 +16,7 @@ _USABLE_SHARE = 0.85
 class Lengths:
     """Engines bind an output from its start to the end of an arena. The other bindings hint at its length."""
 
-    def __init__(self, pairs: Sequence[Pair]) -> None:
+    def __init__(self, pairs: Sequence[DispatchPair]) -> None:
         starts: dict[int, set[int]] = defaultdict(set)
         self._reads: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
         for pair in pairs:
@@ -26,7 +26,7 @@ class Lengths:
                     self._reads[each.identity, each.offset].append((pair.suspect.number, each.size))
         self._starts = {identity: sorted(offsets) for identity, offsets in starts.items()}
 
-    def likely_bytes(self, pair: Pair) -> int:
+    def likely_bytes(self, pair: DispatchPair) -> int:
         """Of its longest output, and enough more to see that it ends there."""
         outputs = (each for each in pair.suspect.resources.values() if each.is_written)
         longest = max((self._of(each, pair.suspect.number) for each in outputs), default=0)
@@ -43,15 +43,17 @@ class Lengths:
         return min([output.size, *(start - output.offset for start in following)])
 
 
-def spans(lengths: Mapping[int, int]) -> tuple[Span, ...]:
-    found: list[Span] = []
+def spans(lengths: Mapping[int, int]) -> tuple[DispatchRange, ...]:
+    found: list[DispatchRange] = []
     for number, length in sorted(lengths.items()):
         start = found.pop().start if found and found[-1][1:] == (number, length) else number
-        found.append(Span(start, number + 1, length))
+        found.append(DispatchRange(start, number + 1, length))
     return tuple(found)
 
 
-def on_the_rest(focus: Focus, left: Sequence[Pair], least: Mapping[int, int], pairs: Sequence[Pair]) -> Focus:
+def on_the_rest(
+    focus: Focus, left: Sequence[DispatchPair], least: Mapping[int, int], pairs: Sequence[DispatchPair]
+) -> Focus:
     """The device takes as many as fit. Outputs are cut short only if the passes are too few otherwise.
 
     `least` has, by dispatch, how much of its outputs is known to be needed.
@@ -68,7 +70,7 @@ def on_the_rest(focus: Focus, left: Sequence[Pair], least: Mapping[int, int], pa
     return _on(focus, compared, wanted, wants_inputs=has_room)
 
 
-def on_the_inputs(focus: Focus, place: int, pairs: Sequence[Pair], length: int) -> Focus:
+def on_the_inputs(focus: Focus, place: int, pairs: Sequence[DispatchPair], length: int) -> Focus:
     """Their last writers come too, as far as they fit, to tell what is noise."""
     pair, lengths = pairs[place], Lengths(pairs)
     wanted = {pair.suspect.number: (pair, length)}
@@ -81,7 +83,11 @@ def on_the_inputs(focus: Focus, place: int, pairs: Sequence[Pair], length: int) 
 
 
 def _on(
-    focus: Focus, compared: Mapping[int, int], wanted: Sequence[tuple[Pair, int]], *, wants_inputs: bool
+    focus: Focus,
+    compared: Mapping[int, int],
+    wanted: Sequence[tuple[DispatchPair, int]],
+    *,
+    wants_inputs: bool,
 ) -> Focus:
     def of_side(side: int) -> Wanted:
         by_length = [(pair.sides[side], length) for pair, length in sorted(wanted, key=lambda each: each[1])]
@@ -100,7 +106,7 @@ def _on(
     )
 
 
-def _cost_bytes(pair: Pair, length: int, *, with_inputs: bool = True) -> int:
+def _cost_bytes(pair: DispatchPair, length: int, *, with_inputs: bool = True) -> int:
     return max(
         sum(
             2 * min(each.size, length) if each.is_written else min(each.size, RANGE_BYTES) * with_inputs

@@ -16,7 +16,7 @@ from testrack.core.vulkan.capture import Difference, Parting, Tolerance
 _SLICE_BYTES = 1 << 20
 
 
-class Outputs(NamedTuple):
+class ComparedOutputs(NamedTuple):
     error: float
     difference: Difference | None
     """It says nothing of the inputs yet."""
@@ -34,7 +34,7 @@ def quiet_bytes(kept_bytes: int) -> int:
 
 
 @dataclass(frozen=True)
-class Pair:
+class DispatchPair:
     suspect: Dispatch
     reference: Dispatch
     recordings: tuple[Recording, Recording]
@@ -78,7 +78,7 @@ class Pair:
         among[:size] |= more[:size]
         return got[:size], expected[:size], among[:size], overruns
 
-    def outputs(self, tolerance: Tolerance, *, inherits_rounding: bool) -> Outputs:
+    def outputs(self, tolerance: Tolerance, *, inherits_rounding: bool) -> ComparedOutputs:
         blocks = self.suspect.shader.blocks
         worst, difference, found, short_bytes = 0.0, None, [], 0
         is_whole = bool(blocks and not blocks.uses_addresses)
@@ -102,7 +102,7 @@ class Pair:
             if error > 1 and not difference:
                 difference = self._difference(name, element, got, expected, off)
         is_whole &= not (short_bytes or unlike)
-        return Outputs(
+        return ComparedOutputs(
             worst, difference, found, is_whole, self._parting(unlike, is_off=worst > 1), short_bytes
         )
 

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from testrack.agent.capture import entries
-from testrack.agent.capture.entries import PAGE_BYTES, Resource, Tag, Variable
+from testrack.agent.capture.entries import PAGE_BYTES, EntryType, Resource, Variable
 from testrack.agent.capture.formats import FORMATS
 from testrack.agent.capture.values import Bytes, Element
 from testrack.agent.tracer.trace import Module
@@ -27,7 +27,7 @@ class CaptureError(TestrackError):
     """Why nothing can be said. It completes a sentence."""
 
 
-class Notes(Record):
+class Trailer(Record):
     """What the agent adds at the end of the device's file."""
 
     executions: tuple[int, ...]
@@ -115,10 +115,10 @@ class Recording:
         listed: dict[int, bytes] = {}
         contents: dict[int, int | None] = {}
         for tag, start, size in self._entries(end):
-            if tag == Tag.DISPATCH:
+            if tag == EntryType.DISPATCH:
                 listed[self._words(start, 1)[0]] = self._read(start, size)
-            elif tag in (Tag.CONTENT, Tag.NO_ROOM):
-                contents[self._words(start, 1)[0]] = start + 4 if tag == Tag.CONTENT else None
+            elif tag in (EntryType.CONTENT, EntryType.NO_ROOM):
+                contents[self._words(start, 1)[0]] = start + 4 if tag == EntryType.CONTENT else None
         if lost := sum(each not in listed for each in executions):
             raise CaptureError(
                 f"{lost:,} of its {len(executions):,} dispatches could not be listed: there are too many, "
@@ -128,7 +128,7 @@ class Recording:
             self._dispatch(number, listed[execution], contents)
             for number, execution in enumerate(executions, 1)
         ]
-        self.notes = Notes(
+        self.notes = Trailer(
             executions=tuple(executions), names={each.sha256: each.name for each in self._shaders.values()}
         )
 
@@ -136,7 +136,7 @@ class Recording:
     def with_notes(cls, file: IO[bytes]) -> "Recording":
         end = file.seek(-_LENGTH.size, os.SEEK_END)
         (length,) = _LENGTH.unpack(file.read())
-        notes = Notes.model_validate_json(os.pread(file.fileno(), length, end - length))
+        notes = Trailer.model_validate_json(os.pread(file.fileno(), length, end - length))
         return cls(file, end - length, notes.executions, lambda module: notes.names[module.sha256])
 
     def content(self, dispatch: Dispatch, name: str, *, is_after: bool = False) -> Bytes:
@@ -156,7 +156,7 @@ class Recording:
         )
         while (start := start + entries.HEAD.size) <= end:
             tag, size = self._words(start - entries.HEAD.size, 2)
-            if start + size > end or not Tag.PAGE <= tag <= Tag.NO_ROOM:
+            if start + size > end or not EntryType.PAGE <= tag <= EntryType.NO_ROOM:
                 return
             yield tag, start, size
             start += size

@@ -7,11 +7,11 @@ import numpy as np
 
 from testrack.agent.capture.entries import WRITES, Resource
 from testrack.agent.capture.formats import FORMATS
-from testrack.agent.capture.pairs import Pair
+from testrack.agent.capture.pairs import DispatchPair
 from testrack.agent.capture.values import Bytes, Element
 
 
-def files_of(pair: Pair, inputs: Mapping[str, Element | None]) -> Iterator[tuple[str, bytes]]:
+def files_of(pair: DispatchPair, inputs: Mapping[str, Element | None]) -> Iterator[tuple[str, bytes]]:
     """The reference's inputs are among them only where they are not the suspect's, bit for bit."""
     for name, (resource, _) in pair.resources.items():
         stem = "_".join(name.replace("[", " ").replace("]", "").split())

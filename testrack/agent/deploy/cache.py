@@ -1,8 +1,8 @@
 """Testrack's cache on a device. Each folder in it is evicted whole, and bears the time of its last use.
 
-SLOT/files/      a suite's working directory
-SLOT/manifest    the hashes of what is in it
-SHA256/data      a large data file, which slots link to
+WORKDIR/files/     a suite's working directory
+WORKDIR/manifest   the hashes of what is in it
+SHA256/data        a large data file, which workdirs link to
 SHA256/manifest  empty
 SHA256/piece-*   while the file is made from a like one, what differs
 
@@ -32,7 +32,7 @@ if [ -d {folder} ] && [ ! -L {folder} ]; then
     xargs -0 stat -c {format} | cat
   find {folder} -type l -exec stat -L -c {format} {{}} \;
 else
-  [ ! -d {slot} ] || rm -f {folder}
+  [ ! -d {workdir} ] || rm -f {folder}
   mkdir -p {folder} || exit
 fi
 touch -c {used}
@@ -47,22 +47,22 @@ def shared_path(digest: str) -> str:
 
 
 class Cache:
-    """The cache as one slot sees it. Paths are relative to `root`."""
+    """The cache as one workdir sees it. Paths are relative to `root`."""
 
-    def __init__(self, link: Transport, slot: str) -> None:
+    def __init__(self, link: Transport, workdir: str) -> None:
         self._link = link
         self.root = f"{link.root}/cache"
-        readable = re.sub(r"[^A-Za-z0-9]+", "-", slot)[:40].strip("-") or "slot"
-        self.slot = f"{readable}-{hashlib.sha256(slot.encode()).hexdigest()[:12]}"
-        self.folder = f"{self.slot}/files"
+        readable = re.sub(r"[^A-Za-z0-9]+", "-", workdir)[:40].strip("-") or "slot"
+        self.workdir = f"{readable}-{hashlib.sha256(workdir.encode()).hexdigest()[:12]}"
+        self.folder = f"{self.workdir}/files"
         self.manifest = manifest_of(self.folder)
         self.absolute_folder = f"{self.root}/{self.folder}"
 
     def survey(self, shared: Iterable[str]) -> Contents:
-        """Look, and mark the slot and the `shared` digests as just used."""
-        used = " ".join([*shared, self.slot])
+        """Look, and mark the workdir and the `shared` digests as just used."""
+        used = " ".join([*shared, self.workdir])
         script = _SURVEY.format(
-            slot=self.slot,
+            workdir=self.workdir,
             folder=self.folder,
             manifest=self.manifest,
             used=used,

@@ -22,7 +22,7 @@ _STAMP_RANGE_S = 1 << 30
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class CachedFile:
     mode: int
     size: int
     mtime: int
@@ -32,10 +32,10 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Contents:
-    entries: dict[str, Entry]
+    entries: dict[str, CachedFile]
     """By path in the cache. A link to a file counts as that file."""
     manifest: Bundle
-    """What the last complete deploy left in the slot."""
+    """What the last complete deploy left in the workdir."""
     boot: bytes
     """The kernel's name for this start of the device."""
 
@@ -100,10 +100,10 @@ def read_contents(listing: bytes) -> Contents:
     """
     boot, _, listing = listing.partition(b"\n")
     lines, _, manifest = listing.partition(_END_OF_ENTRY * 2)
-    entries: dict[str, Entry] = {}
+    entries: dict[str, CachedFile] = {}
     for line in lines.split(_END_OF_ENTRY):
         mode, size, mtime, ctime, path = os.fsdecode(line).split(",", 4)
-        entry = Entry(int(mode, 16), int(size), int(mtime), ctime)
+        entry = CachedFile(int(mode, 16), int(size), int(mtime), ctime)
         if path not in entries or stat.S_ISREG(entry.mode):
             entries[path] = entry
     with suppress(ValidationError):

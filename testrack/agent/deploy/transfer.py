@@ -1,4 +1,4 @@
-"""Bring a slot on a device up to date."""
+"""Bring a workdir on a device up to date."""
 
 import re
 from collections.abc import Mapping
@@ -47,7 +47,7 @@ def deploy(
             f"the suite's files take {total_bytes(needed.files)} bytes, and {limit_bytes} may stay on "
             f"{link.serial}; raise storage_limit in the device settings"
         )
-    cache = Cache(link, payload.slot)
+    cache = Cache(link, payload.workdir)
     allowed = whole if total_bytes(whole.files) <= limit_bytes else needed
     update = partial(_update, link, cache, blobs, needed, limit_bytes=limit_bytes, tidy=tidy)
     try:
@@ -80,7 +80,7 @@ def _update(
     *,
     tidy: bool,
 ) -> int:
-    """Give the slot all of `needed`; `tidy` leaves only intact files of `allowed`. Gives the bytes pushed."""
+    """Put all of `needed` in place; `tidy` leaves only intact files of `allowed`. Gives the bytes pushed."""
     contents = cache.survey({file.sha256 for file in needed.files.values() if _may_share(file)})
     intact = contents.intact(cache.folder, allowed)
     stale = contents.stale(cache.folder, intact, allowed.files) if tidy else []
@@ -91,7 +91,7 @@ def _update(
 
     links, files = _sources(missing, contents, blobs)
     manifest = Bundle.model_construct(files=intact | needed.files)
-    has_others = any(not path.startswith(cache.slot) for path in contents.entries)
+    has_others = any(not path.startswith(cache.workdir) for path in contents.entries)
     evicted = _evict(cache, manifest.files, limit_bytes) if has_others else []
     arriving = {*missing, *files}
     remove = list(dict.fromkeys(stale + contents.in_the_way(arriving)))
@@ -138,10 +138,10 @@ def _sources(
     return links, files
 
 
-def _evict(cache: Cache, slot_files: Mapping[str, File], limit_bytes: int) -> list[str]:
-    in_use = {cache.slot, *(file.sha256 for file in slot_files.values())}
+def _evict(cache: Cache, workdir_files: Mapping[str, File], limit_bytes: int) -> list[str]:
+    in_use = {cache.workdir, *(file.sha256 for file in workdir_files.values())}
     others = {name: size for name, size in cache.sizes().items() if name not in in_use}
-    cache.rearrange(evicted := evictions(others, limit_bytes - total_bytes(slot_files)), {})
+    cache.rearrange(evicted := evictions(others, limit_bytes - total_bytes(workdir_files)), {})
     return evicted
 
 

@@ -11,7 +11,7 @@ from testrack.core.causes import signal_name
 from testrack.core.harnesses.cases import named_after, with_cases
 from testrack.core.harnesses.junit import ReportError, read_junit
 from testrack.core.harnesses.output import CASE_LIMIT, with_problems
-from testrack.core.job_file.job import Comparison
+from testrack.core.job_file.job import TensorCheck
 from testrack.core.job_file.patterns import passes_filter
 from testrack.core.log import CappedLog, last_lines, with_evidence
 from testrack.core.outcomes import Cause, Outcome
@@ -109,7 +109,7 @@ class CommandRunner:
             problems += run.launcher.outputs.absent(attempt) or filter(None, differences)
         return with_problems(attempt, problems), cases
 
-    def _compare(self, attempt: Attempt, check: Comparison) -> str | None:
+    def _compare(self, attempt: Attempt, check: TensorCheck) -> str | None:
         from testrack.core.harnesses.tensors import difference  # numpy is slow to import
 
         output = attempt.files[check.output]

@@ -18,7 +18,7 @@ from testrack.core.harnesses.output import with_problems
 from testrack.core.log import CappedLog, last_lines, with_evidence
 from testrack.core.outcomes import Cause, Outcome
 from testrack.core.wire.events import Attempt
-from testrack.core.wire.programs import Invocation
+from testrack.core.wire.programs import ProgramSetup
 
 SEARCHED_LIMIT_BYTES = 64 << 20
 
@@ -27,7 +27,7 @@ _FIRST_LINE_BYTES = 256
 
 
 class CTestCommands:
-    def __init__(self, target: Target, invocation: Invocation, listing: Listing, tracer: Tracer) -> None:
+    def __init__(self, target: Target, invocation: ProgramSetup, listing: Listing, tracer: Tracer) -> None:
         self._tracer = tracer
         self._target, self._invocation, self._listing = target, invocation, listing
         self._inherited = cache(self._ask_for_variable)

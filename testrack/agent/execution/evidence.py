@@ -1,12 +1,13 @@
 """Why a test failed, from its log, the device's logs and the bundle's symbols."""
 
+import posixpath
 import time
 from contextlib import suppress
 from functools import partial
+from shlex import join
 
 from testrack.agent.errors import CommandError, DisconnectedError
 from testrack.agent.execution.collector import with_section
-from testrack.agent.execution.linking import missing_libraries
 from testrack.agent.execution.logcat import is_android
 from testrack.agent.execution.runner import Target
 from testrack.agent.execution.symbols import symbolize
@@ -14,6 +15,7 @@ from testrack.agent.tracer.judging import has_lost_device
 from testrack.agent.tracer.trace import Trace
 from testrack.core.causes import KILLED_STATUS, diagnose, names_memory_kill, signal_name
 from testrack.core.harnesses.backtraces import crash_entry, frames
+from testrack.core.libraries import libraries_in
 from testrack.core.wire.events import Attempt
 
 FRAMES_IN_MESSAGE = 4
@@ -26,6 +28,17 @@ _CLOSED = "the kernel log is closed"
 # Android denies dmesg to the shell. Its debug builds copy the kernel's log to a buffer of logcat.
 _ANDROID_LOGS = "logcat -d -b main -b system; logcat -d -b kernel"
 _MEMORY_LINES = f"grep -iE 'out of memory|lowmemorykiller|lmkd|^{_CLOSED}$'"
+_ABSENT = """
+set -- {names}
+IFS=:
+for name; do
+  for folder in / $LD_LIBRARY_PATH /system/lib* /vendor/lib* /apex/*/lib* /apex/*/lib*/bionic \\
+      /lib* /lib/*-linux-* /usr/lib* /usr/lib/*-linux-* /usr/local/lib*; do
+    [ -e "$folder/$name" ] && continue 2
+  done
+  printf '%s\\n' "$name"
+done
+"""
 
 
 def explain(
@@ -51,7 +64,7 @@ def explain(
     own = [place for place in places if not place.startswith(_GTEST_FRAMES)]
     lines += [f"  in {place}" for place in own[:FRAMES_IN_MESSAGE]]
     # The test failed, so a status of 0 does not clear it of what it printed.
-    also_missing = partial(missing_libraries, target, program)
+    also_missing = partial(_missing_libraries, target, program)
     is_lost = has_lost_device(trace, attempt.log) if trace else None
     diagnosis = diagnose(
         status or None, attempt.log, memory_kill=memory_kill, device_lost=is_lost, also_missing=also_missing
@@ -80,3 +93,10 @@ def _crash_entry(target: Target, pid: int) -> str:
         if "backtrace:" in entry:
             break
     return entry
+
+
+def _missing_libraries(target: Target, program: str) -> list[str]:
+    """Those that neither the suite's files nor the device has. `program` is as it was started."""
+    name = posixpath.relpath(posixpath.join(target.folder, program), target.folder)
+    others = libraries_in(target.bundle, target.blobs, name, target.bundle.library_folders(name)).others
+    return target.link.run(_ABSENT.format(names=join(others))).text.splitlines() if others else []

@@ -14,12 +14,12 @@ from testrack.agent.execution.runner import Target
 from testrack.agent.tracer.kit import Kit
 from testrack.agent.tracer.trace import Trace
 from testrack.agent.tracer.tracer import Tracer
-from testrack.core.frameworks.framework import Settings
+from testrack.core.frameworks.framework import StartOptions
 from testrack.core.harnesses.output import OutputScanner
 from testrack.core.job_file.job import Cases
 from testrack.core.outcomes import Outcome
 from testrack.core.wire.events import Attempt, Trouble
-from testrack.core.wire.programs import Invocation
+from testrack.core.wire.programs import ProgramSetup
 
 
 class Launcher:
@@ -27,7 +27,7 @@ class Launcher:
         self,
         target: Target,
         program: str,
-        invocation: Invocation,
+        invocation: ProgramSetup,
         tracer: Tracer | None = None,
         *,
         cases: Cases | None = None,
@@ -35,7 +35,7 @@ class Launcher:
     ) -> None:
         """`checked_files` are the outputs that decide the verdict."""
         self.target, self.program, self.invocation = target, program, invocation
-        self.settings = Settings(invocation.args, invocation.env)
+        self.settings = StartOptions(invocation.args, invocation.env)
         self.outputs = Outputs(target, invocation.pull, checked_files)
         self._tracer, self._cases = tracer, cases
         self._folder = posixpath.normpath(posixpath.join(target.folder, invocation.folder))
@@ -55,7 +55,7 @@ class Launcher:
         return self._tracer is not None and self._tracer.decides_outcomes
 
     def start(
-        self, settings: Settings, timeout_s: float, *, is_traced: bool = True
+        self, settings: StartOptions, timeout_s: float, *, is_traced: bool = True
     ) -> AbstractContextManager[Process]:
         kit = self._tracer.kit if self._tracer else Kit()
         require_layers(self.target, self.invocation.env, kit)

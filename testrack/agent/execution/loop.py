@@ -17,7 +17,7 @@ from testrack.agent.execution.narrator import Narrator
 from testrack.agent.execution.process import Process, command_line
 from testrack.agent.execution.runner import Events, cut_off
 from testrack.agent.tracer.judging import has_lost_device
-from testrack.core.frameworks.framework import Answer, Case, Framework, Selection, Settings
+from testrack.core.frameworks.framework import Case, CaseSelection, Framework, ListOutput, StartOptions
 from testrack.core.frameworks.printed_lists import UnsteadyListError
 from testrack.core.harnesses.transcript import Stretch, Transcript
 from testrack.core.log import LOG_LIMIT_BYTES, CappedLog, with_evidence
@@ -50,14 +50,14 @@ class Loop:
     def list(self) -> Sequence[Case] | Trouble:
         asked: list[tuple[Process, bytes]] = []
 
-        def ask(settings: Settings) -> Answer:
+        def ask(settings: StartOptions) -> ListOutput:
             if not asked or not asked[-1][0].timed_out:
                 log = CappedLog(_LISTING_LIMIT_BYTES)
                 with self._launcher.start(settings, self._outside_timeout_s, is_traced=False) as process:
                     for data in process.output(is_echoed=False):
                         log.write(data)
                 asked.append((process, log.value()))
-            return Answer(asked[-1][1], asked[-1][0].report, asked[-1][0].status)
+            return ListOutput(asked[-1][1], asked[-1][0].report, asked[-1][0].status)
 
         reason = f"{self._launcher.program.removeprefix('./')} must start, and use {self._framework.title}"
         try:
@@ -84,7 +84,7 @@ class Loop:
                     del waiting[event.test]
                 yield event
 
-    def _run_process(self, selection: Selection, tests: Tests) -> Events:
+    def _run_process(self, selection: CaseSelection, tests: Tests) -> Events:
         """At least one test gets an attempt, unless there is an order to yield."""
         transcript = self._transcript(selection, tests)
         process = None
@@ -114,13 +114,13 @@ class Loop:
             raise
         yield from transcript.troubles
 
-    def _transcript(self, selection: Selection, tests: Tests) -> Transcript:
+    def _transcript(self, selection: CaseSelection, tests: Tests) -> Transcript:
         parser = self._framework.parse(selection)
         if self._framework.prints_markup:
             parser = Narrator(parser, selection, self._target.echo)
         return Transcript(parser, tests, self._launcher.scanner)
 
-    def _start(self, selection: Selection, timeout_s: float) -> AbstractContextManager[Process]:
+    def _start(self, selection: CaseSelection, timeout_s: float) -> AbstractContextManager[Process]:
         first_s = self._outside_timeout_s if selection.is_live else timeout_s
         return self._launcher.start(selection.settings, first_s)
 

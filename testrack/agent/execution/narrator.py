@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from testrack.core.frameworks.framework import Ended, Event, Parser, Selection, Started
+from testrack.core.frameworks.framework import CaseSelection, Ended, Event, Parser, Started
 
 
 class Narrator:
     """A parser that also tells what it reads."""
 
-    def __init__(self, parser: Parser, selection: Selection, echo: Callable[[bytes], object]) -> None:
+    def __init__(self, parser: Parser, selection: CaseSelection, echo: Callable[[bytes], object]) -> None:
         self._parser, self._echo, self._is_live = parser, echo, selection.is_live
         self._is_in_a_line = False
         if not self._is_live:  # Its start is read only from the report, when all is over.

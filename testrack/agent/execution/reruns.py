@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
 from testrack.agent.execution.runner import Events
-from testrack.core.outcomes import Outcome, Role
+from testrack.core.outcomes import AttemptRole, Outcome
 from testrack.core.wire.events import Attempt
 
-MAX_SPOILERS = 3
+MAX_POLLUTERS = 3
 """Narrowing gives up past this many tests that are needed together."""
 _CONFIRMATIONS = 3
 
@@ -16,7 +16,7 @@ Run = Callable[[Sequence[str]], Events]
 
 
 class Reruns:
-    """Explains the failures of one batch, and tries the spoilers that it has found on the later ones."""
+    """Explains the failures of one batch, and tries the polluters that it has found on the later ones."""
 
     def __init__(self, run: Run, retries: int) -> None:
         self._run = run
@@ -28,17 +28,17 @@ class Reruns:
         for _ in range(self._retries):
             for attempt in self._attempts(test, after=()):
                 passes_alone &= attempt.outcome is Outcome.PASSED
-                yield attempt.model_copy(update={"role": Role.ALONE})
+                yield attempt.model_copy(update={"role": AttemptRole.ALONE})
         if passes_alone and predecessors:
             yield from self._replay(test, predecessors)
 
     def _replay(self, test: str, predecessors: Sequence[str]) -> Iterator[Attempt]:
         for attempt in self._attempts(test, after=predecessors):
-            spoilers = self._spoilers(test, predecessors) if attempt.outcome.is_failure else ()
-            found = {"spoilers": tuple(spoilers), "spoiler": _names(spoilers)}
-            yield attempt.model_copy(update={"role": Role.REPLAY, **found})
+            polluters = self._polluters(test, predecessors) if attempt.outcome.is_failure else ()
+            found = {"polluters": tuple(polluters), "polluter": _names(polluters)}
+            yield attempt.model_copy(update={"role": AttemptRole.REPLAY, **found})
 
-    def _spoilers(self, test: str, predecessors: Sequence[str]) -> Sequence[str]:
+    def _polluters(self, test: str, predecessors: Sequence[str]) -> Sequence[str]:
         for known in self._known:
             if set(known) <= set(predecessors) and self._always_fails(test, known):
                 return known
@@ -50,9 +50,9 @@ class Reruns:
         return suspects
 
     def _narrow(self, test: str, suspects: Sequence[str]) -> Sequence[str]:
-        """The shortest run of suspects that still spoils the test ends in one that is needed."""
+        """The shortest run of suspects that still breaks the test ends in one that is needed."""
         needed: list[str] = []
-        while suspects and len(needed) < MAX_SPOILERS:
+        while suspects and len(needed) < MAX_POLLUTERS:
             last = self._last_needed(test, suspects, needed)
             suspects, needed = suspects[:last], [suspects[last], *needed]
             if suspects and self._fails(test, needed):
@@ -80,8 +80,8 @@ class Reruns:
                     yield event
 
 
-def _names(spoilers: Sequence[str]) -> str | None:
-    if not spoilers:
+def _names(polluters: Sequence[str]) -> str | None:
+    if not polluters:
         return None
-    named, more = ", ".join(spoilers[-MAX_SPOILERS:]), len(spoilers) - MAX_SPOILERS
+    named, more = ", ".join(polluters[-MAX_POLLUTERS:]), len(polluters) - MAX_POLLUTERS
     return f"{named} and {more} earlier" if more > 0 else named

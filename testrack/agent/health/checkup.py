@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from testrack.agent.errors import DisconnectedError
 from testrack.agent.health import fitness, recovery
-from testrack.agent.health.lock import Claim, why_drained
+from testrack.agent.health.lock import DeviceLock, why_drained
 from testrack.agent.health.presence import Presence, is_virtual
 from testrack.agent.health.probe import Report, Vitals, probe
 from testrack.agent.health.profiles import Profiles
@@ -41,7 +41,7 @@ class Checkup:
         self._read_only = read_only
         self._has_turn = has_turn
         self._presence = Presence(link, settings)
-        self._claim = Claim()
+        self._claim = DeviceLock()
         self._resting_since: float | None = None
         self._quarantined = False
         self._rebooted = False

@@ -12,7 +12,7 @@ from testrack.agent.adb import tracking
 from testrack.agent.adb.link import Link
 from testrack.agent.health.checkup import Checkup
 from testrack.agent.health.held import HeldDevice
-from testrack.agent.health.lock import Claim
+from testrack.agent.health.lock import DeviceLock
 from testrack.agent.health.monitor import Monitor, UnavailableError
 from testrack.agent.health.profiles import Profiles
 from testrack.agent.health.settings import DeviceSettings
@@ -60,7 +60,7 @@ class Inventory:
         self._monitors: dict[str, Monitor] = {}
         """By name. Replaced and never changed, so that any thread can read it."""
         self._stop = threading.Event()
-        self._turn = Claim()
+        self._turn = DeviceLock()
 
     def __enter__(self) -> Self:
         for name, link in (self._links or {}).items():

@@ -9,7 +9,7 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 
-class Claim:
+class DeviceLock:
     """A file lock, so it ends with its process, however that ends."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from testrack.core.job_file.mapping import Section, quoted, refuse
+from testrack.core.job_file.mapping import YamlMapping, quoted, refuse
 from testrack.core.job_file.values import Duration, Many, Size, Text, Word
 
 _ADBD_PORT = 5555
@@ -21,13 +21,13 @@ def _as_serial(address: str) -> str:
     return f"{match[1]}:{port}"
 
 
-class DeviceOverride(Section):
+class DeviceOverride(YamlMapping):
     labels: Many[Word] = ()
     profile: Path | None = None
     """A saved Vulkan report, used in place of the probe."""
 
 
-class DeviceSettings(Section):
+class DeviceSettings(YamlMapping):
     connect: Many[Annotated[Word, AfterValidator(_as_serial)]] = ()
     """Addresses to keep connected."""
     overrides: dict[Word, DeviceOverride] = {}

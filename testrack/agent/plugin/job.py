@@ -13,7 +13,7 @@ import pytest
 from testrack.agent.execution.runner import cut_off
 from testrack.agent.plugin.device import ProgramError
 from testrack.agent.plugin.markers import demand_of
-from testrack.agent.plugin.messages import DUMP_AND_DIE, Opening, Turn
+from testrack.agent.plugin.messages import DUMP_AND_DIE, Opening, RunTest
 from testrack.agent.plugin.picker import DevicePicker
 from testrack.agent.plugin.relay import Relay
 from testrack.agent.plugin.reports import attempt_of, skip_reason, went_wrong
@@ -72,7 +72,7 @@ class _Job:
                 needs_features={test: each.features for test, each in demands.items() if each.features},
             )
         )
-        for turn in map(Turn.model_validate_json, self._channel):
+        for turn in map(RunTest.model_validate_json, self._channel):
             if turn.test in items:
                 attempt = self._run(turn.test, items[turn.test], items.get(turn.following or ""))
             else:

@@ -16,7 +16,7 @@ from testrack.core.vulkan.spirv import Needs, read_modules, spv_files
 
 
 @dataclass(frozen=True)
-class Demand:
+class MarkerNeeds:
     features: tuple[str, ...] = ()
     shaders: tuple[str, ...] = ()
     modules: tuple[tuple[str, Needs], ...] = ()
@@ -31,15 +31,15 @@ class Demand:
         return demands.objection(handle.name, handle.facts.profile, self.modules, self.features)
 
 
-def demand_of(item: pytest.Item) -> Demand:
+def demand_of(item: pytest.Item) -> MarkerNeeds:
     root = item.config.invocation_params.dir
     try:
         features = tuple(map(_feature, _arguments(item, "needs_features")))
         shaders = tuple(os.path.relpath(root / path, root) for path in _arguments(item, "needs_shaders"))
         modules = tuple(module for path in shaders for module in _modules(root, path))
-        return Demand(features, shaders, modules)
+        return MarkerNeeds(features, shaders, modules)
     except InputError as error:
-        return Demand(mistake=str(error))
+        return MarkerNeeds(mistake=str(error))
 
 
 def _arguments(item: pytest.Item, marker: str) -> list[str]:

@@ -26,7 +26,7 @@ class DeviceHandle(Record):
     name: str
     link: Link | DirectLink
     facts: Facts
-    slot: str
+    workdir: str
     storage_limit_bytes: int = DeviceSettings().storage_limit
     bundle: Bundle = Bundle()
     """The files that are deployed there already, and lie in pytest's working directory too."""
@@ -44,7 +44,7 @@ class Opening(Record):
     timeout_s: float
 
 
-class Turn(Record):
+class RunTest(Record):
     """In a job: run one test now, and answer with its `Attempt`."""
 
     test: str

@@ -73,7 +73,7 @@ class Controller:
         return DeviceScheduling(config, log, self._owners, self._routes)
 
 
-class Worker:
+class XdistWorker:
     """A plugin for a worker."""
 
     def __init__(self, workerinput: Mapping[str, Any]) -> None:

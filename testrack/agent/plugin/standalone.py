@@ -14,7 +14,7 @@ from testrack.agent.health.settings import DeviceSettings
 from testrack.agent.local_devices import DeviceChoice, local_devices
 from testrack.agent.plugin.messages import DeviceHandle, sendable
 from testrack.agent.plugin.picker import DevicePicker
-from testrack.agent.plugin.sharing import Controller, Worker
+from testrack.agent.plugin.sharing import Controller, XdistWorker
 from testrack.agent.transport import Transport
 from testrack.core.errors import TestrackError
 from testrack.core.home import home
@@ -28,7 +28,7 @@ def holding_devices(config: pytest.Config) -> Iterator[None]:
     plugins = config.pluginmanager
     with ExitStack() as stack:
         if hasattr(config, "workerinput"):
-            worker = Worker(config.workerinput)
+            worker = XdistWorker(config.workerinput)
             plugins.register(worker)
             _take_driver(worker.handles)
             picker = DevicePicker(worker.handles, worker.elsewhere)
@@ -62,7 +62,7 @@ def _hold_ready(config: pytest.Config, stack: ExitStack) -> tuple[list[DeviceHan
     choice = DeviceChoice(virtual=config.option.testrack_virtual)
     source = stack.enter_context(local_devices(choice, home(), notes.append))
     inventory = stack.enter_context(Inventory(source, choice.settings, home() / "profiles"))
-    slot = f"pytest {config.invocation_params.dir}"
+    workdir = f"pytest {config.invocation_params.dir}"
     for device in inventory.devices():
         try:
             held = stack.enter_context(inventory.hold(device.name))
@@ -70,7 +70,7 @@ def _hold_ready(config: pytest.Config, stack: ExitStack) -> tuple[list[DeviceHan
             notes.append(str(error))
         else:
             handles.append(
-                DeviceHandle(name=device.name, link=sendable(held.link), facts=held.facts, slot=slot)
+                DeviceHandle(name=device.name, link=sendable(held.link), facts=held.facts, workdir=workdir)
             )
     if not handles:
         raise UnavailableError("\n".join(["no device is ready.", *notes]))

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from testrack.agent.errors import DisconnectedError
 from testrack.agent.execution.runner import Events, Target, cut_off
 from testrack.agent.health.recovery import sweep
-from testrack.agent.plugin.messages import DeviceHandle, Opening, Turn, sendable
+from testrack.agent.plugin.messages import DeviceHandle, Opening, RunTest, sendable
 from testrack.agent.plugin.process import PytestProcess, start_pytest
 from testrack.agent.tracer.kit import Kit
 from testrack.core.causes import signal_name
@@ -38,7 +38,7 @@ class PytestRunner:
             name=target.name,
             link=sendable(target.link),
             facts=target.facts,
-            slot=work.payload.slot,
+            workdir=work.payload.workdir,
             storage_limit_bytes=target.storage_limit_bytes,
             bundle=target.bundle,
             neighbours=frozenset(target.blobs.bundle(work.payload.bundle).files),
@@ -81,7 +81,7 @@ class PytestRunner:
             test, step = unattempted.popleft(), step + 1
             process.watch.turn_to(step, is_test=True)
             started = time.monotonic()
-            turn = Turn(test=test, following=unattempted[0] if unattempted else None)
+            turn = RunTest(test=test, following=unattempted[0] if unattempted else None)
             self._target.announce(test)
             answer = process.ask(turn, self._timeout_s)
             attempt = Attempt.model_validate_json(answer) if answer else self._interrupted(test, process)

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from testrack.agent.deploy.cache import Cache
-from testrack.agent.deploy.contents import Entry
+from testrack.agent.deploy.contents import CachedFile
 from testrack.agent.deploy.transfer import DeployError, deploy
 from testrack.agent.errors import DisconnectedError, TransferError
 from testrack.agent.execution.runner import Target
@@ -26,7 +26,7 @@ class _Links(BlobStore):
 
 
 class Workspace:
-    """Files reach it by way of a slot for each pushed name, since a deploy empties its slot of all else.
+    """Files reach it by way of a workdir for each pushed name, since a deploy removes all else from one.
 
     So a push leaves a test's outputs alone, and an earlier session's files save the transfer without
     being there for a test that forgot to push them.
@@ -40,12 +40,12 @@ class Workspace:
         """Set when the device goes away, whatever the test makes of the error."""
         self._blobs = _Links(scratch)
         self._files: dict[str, File] = {}
-        self._copied: dict[str, tuple[File, Entry | None]] = {}
+        self._copied: dict[str, tuple[File, CachedFile | None]] = {}
         """How each file looked just after it was copied in. No manifest speaks for these."""
         self._adopt(handle.bundle, {name: root / name for name in handle.bundle.files})
 
     def target(self) -> Target:
-        cache = Cache(self.link, self.handle.slot)
+        cache = Cache(self.link, self.handle.workdir)
         return Target(
             link=self.link,
             facts=self.handle.facts,
@@ -57,7 +57,7 @@ class Workspace:
         )
 
     def clear_outputs(self) -> None:
-        cache = Cache(self.link, self.handle.slot)
+        cache = Cache(self.link, self.handle.workdir)
         inputs = self._files.keys() | self.handle.neighbours
         cache.rearrange(cache.survey(()).stale(cache.folder, inputs, inputs), {})
 
@@ -65,7 +65,7 @@ class Workspace:
         """`sources` are by their paths in the working directory, which are all `name` or inside it."""
         bundle = Bundle(files={path: _file(real, signature(real.stat())) for path, real in sources.items()})
         self._adopt(bundle, sources)
-        cache = Cache(self.link, self.handle.slot)
+        cache = Cache(self.link, self.handle.workdir)
         contents = cache.survey(())
         placed = {f"{cache.folder}/{path}": file for path, file in bundle.files.items()}
         if all(
@@ -74,7 +74,7 @@ class Workspace:
         ):
             return
         digest = self._blobs.put_bundle(bundle)
-        payload = Payload(slot=f"{self.handle.slot}:{name}", bundle=digest, paths=(".",))
+        payload = Payload(workdir=f"{self.handle.workdir}:{name}", bundle=digest, paths=(".",))
         staged = deploy(self.link, payload, self._blobs, limit_bytes=self.handle.storage_limit_bytes)
         # cp would write through a link to a shared file.
         cache.rearrange(contents.in_the_way(placed), {})

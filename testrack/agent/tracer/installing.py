@@ -37,7 +37,7 @@ printf '%s\0' "$ready"
 """
 
 
-class Trial(NamedTuple):
+class Preload(NamedTuple):
     """What a shell on the device said when it was started with some libraries."""
 
     boot: str
@@ -75,7 +75,7 @@ def with_capturing(kit: Kit, link: Transport) -> Kit:
     return kit.model_copy(update={"layers": (f"{link.root}/capturing",)})
 
 
-def mirror(link: Transport, source: Path, name: str, libraries: Sequence[str], search: str = "") -> Trial:
+def mirror(link: Transport, source: Path, name: str, libraries: Sequence[str], search: str = "") -> Preload:
     """Make the folder `name` in Testrack's a copy of `source`, unless it is one, and load its `libraries`."""
     folder = f"{link.root}/{name}"
     trial = try_loading(link, folder, libraries, search)
@@ -96,7 +96,7 @@ def mirror(link: Transport, source: Path, name: str, libraries: Sequence[str], s
     return try_loading(link, folder, libraries, search)
 
 
-def try_loading(link: Transport, folder: str, libraries: Sequence[str], search: str = "") -> Trial:
+def try_loading(link: Transport, folder: str, libraries: Sequence[str], search: str = "") -> Preload:
     variables = f"{CHANNEL}=:/proc/self/fd/1 LD_PRELOAD={':'.join(f'./{name}' for name in libraries)}"
     script = _TRIAL.format(
         inherited=" ".join(f'"${name}"' for name in INHERITED),
@@ -108,7 +108,7 @@ def try_loading(link: Transport, folder: str, libraries: Sequence[str], search: 
     rest, greetings = _GREETING.subn("", said)
     complaint = rest.strip().partition("\n")[0][:_COMPLAINT_CHARS]
     inherited = {name: value for name, value in zip(INHERITED, values, strict=True) if value}
-    return Trial(boot, inherited, ready, complaint, has_witness=bool(greetings))
+    return Preload(boot, inherited, ready, complaint, has_witness=bool(greetings))
 
 
 def _content(path: Path) -> list[bytes]:

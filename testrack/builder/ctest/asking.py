@@ -40,7 +40,7 @@ class Tools:
             yield Path(folder)
 
 
-class Answer(NamedTuple):
+class CtestAnswer(NamedTuple):
     tests: list[Json]
     """CTest's own JSON for each, without the emulator of a cross build."""
     notices: tuple[str, ...] = ()
@@ -59,7 +59,7 @@ def folders_with_tests(build: Path) -> list[Path]:
     return [root for root, has_tests in roots.items() if has_tests]
 
 
-def list_tests(folder: Path, query: CTestQuery, tools: Tools) -> Answer:
+def list_tests(folder: Path, query: CTestQuery, tools: Tools) -> CtestAnswer:
     if not (folder / TEST_FILE).is_file():
         remedy = "name the folder that CMake builds in, and call enable_testing() in the top CMakeLists.txt"
         if inner := folders_with_tests(folder):
@@ -91,7 +91,7 @@ def list_tests(folder: Path, query: CTestQuery, tools: Tools) -> Answer:
     for test in (test for tests in answers.values() for test in tests if "command" in test):
         test["command"] = cross.without_emulator(test["command"], emulator)
     tests, notices = _last_built(answers)
-    return Answer(tests, notices, **by_name)
+    return CtestAnswer(tests, notices, **by_name)
 
 
 def _configurations(top: Path, cache: Mapping[str, str], query: CTestQuery, tools: Tools) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from testrack.builder.cmake_cache import read_cache, top_of_build
-from testrack.builder.ctest.asking import Answer, Json
+from testrack.builder.ctest.asking import CtestAnswer, Json
 from testrack.builder.ctest.files import CarriedFiles
 from testrack.builder.ctest.paths import PathMap, is_the_devices_own
 from testrack.builder.origins import Origins
@@ -42,7 +42,7 @@ _HOSTS_PATH = re.compile(r"PATH=(?:set:)?((?:.*:)?(?:/usr)?/bin(?::.*)?)")
 _NAMES_SHOWN = 3
 
 
-def listing_of(answer: Answer, origins: Origins, folder: Path) -> tuple[Listing, dict[str, Path]]:
+def listing_of(answer: CtestAnswer, origins: Origins, folder: Path) -> tuple[Listing, dict[str, Path]]:
     """With the files that travel, by their names in the working directory."""
     top = top_of_build(folder)
     carried = CarriedFiles(origins, Path(os.path.realpath(top)))

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Self
 
-from testrack.builder.deadline import Watch
+from testrack.builder.deadline import Deadline
 from testrack.core.errors import ToolError
 
 GIT_TIMEOUT_S = 3600
@@ -43,14 +43,14 @@ def redacted(text: str) -> str:
 @dataclass(frozen=True)
 class Git:
     folder: Path
-    watch: Watch
+    deadline: Deadline
     options: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def for_user(cls, folder: Path) -> Self:
         """For the user's own checkout, where no lease can be lost."""
-        return cls(folder, Watch(f"reading the checkout {folder}", GIT_TIMEOUT_S))
+        return cls(folder, Deadline(f"reading the checkout {folder}", GIT_TIMEOUT_S))
 
     def configured(self, *settings: str, **env: str) -> Self:
         options = (word for setting in settings for word in ("-c", setting))
@@ -73,7 +73,7 @@ class Git:
                 file.writelines(os.fsencode(f"{entry}\0") for entry in feed)
                 file.flush()
                 argv = ["/bin/sh", "-c", 'exec "$@" <"$0"', file.name, *argv]
-            if self.watch.run(argv, cwd=self.folder, env=env, out=out.extend, err=err.extend):
+            if self.deadline.run(argv, cwd=self.folder, env=env, out=out.extend, err=err.extend):
                 raise GitError(redacted(f"git {args[0]} failed: {err.decode(errors='replace').strip()}"))
         return os.fsdecode(bytes(out)).removesuffix("\n")
 

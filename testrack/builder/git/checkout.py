@@ -4,7 +4,7 @@ import logging
 import posixpath
 from pathlib import Path
 
-from testrack.builder.deadline import OverdueError, Stopped, Watch
+from testrack.builder.deadline import Deadline, OverdueError, Stopped
 from testrack.builder.git.calls import GIT_TIMEOUT_S, Git, GitError, redacted
 from testrack.builder.git.clones import Clone, cloned, local_path
 from testrack.builder.git.layout import lay_out
@@ -42,9 +42,9 @@ def checkout(
     git runs outside a builder's `sandbox`, so it then runs no filter but git-lfs, even a local repository's.
     A base is `dirty` if it lacks a submodule that the user does without, and that could not be fetched.
     """
-    watch = Watch(f"the checkout of {redacted(source.url)}", GIT_TIMEOUT_S, stopped)
-    reader = _Reader(posixpath.normpath(source.directory), blobs, cache, watch, sandbox)
-    with cloned(source.url, cache, watch) as clone:
+    deadline = Deadline(f"the checkout of {redacted(source.url)}", GIT_TIMEOUT_S, stopped)
+    reader = _Reader(posixpath.normpath(source.directory), blobs, cache, deadline, sandbox)
+    with cloned(source.url, cache, deadline) as clone:
         commit = clone.resolve(source.ref)
         branch = None
         if source.merge_base_with is not None:
@@ -94,10 +94,10 @@ class _Reader:
     """Gathers what lies under `directory`, one repository after another."""
 
     def __init__(
-        self, directory: str, blobs: BlobStore, cache: Path, watch: Watch, sandbox: Sandbox | None
+        self, directory: str, blobs: BlobStore, cache: Path, deadline: Deadline, sandbox: Sandbox | None
     ) -> None:
         self.directory = directory
-        self._blobs, self._cache, self._watch, self._sandbox = blobs, cache, watch, sandbox
+        self._blobs, self._cache, self._deadline, self._sandbox = blobs, cache, deadline, sandbox
         self._parts: list[Bundle] = []
 
     def read(self, clone: Clone, commit: str, prefix: str) -> list[Submodule]:
@@ -118,13 +118,13 @@ class _Reader:
         return submodules_of(clone, commit, wanted, prefix) if wanted else []
 
     def read_submodule(self, submodule: Submodule) -> list[Submodule]:
-        copy = submodule.copy_with_commit(self._watch, self._admits)
+        copy = submodule.copy_with_commit(self._deadline, self._admits)
         url = str(copy or submodule.url)
         if not url:
             raise ToolError(f"it lacks the commit {submodule.commit[:12]}, and .gitmodules gives no URL")
         if (path := local_path(url)) and not self._admits(path):
             raise ToolError(f"{path} is not among this builder's `local_repositories`")
-        with cloned(url, self._cache, self._watch, in_place=bool(copy)) as clone:
+        with cloned(url, self._cache, self._deadline, in_place=bool(copy)) as clone:
             return self.read(clone, clone.resolve(submodule.commit), f"{submodule.path}/")
 
     def read_submodules(self, submodules: list[Submodule], *, spares_unused: bool) -> bool:

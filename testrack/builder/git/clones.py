@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
-from testrack.builder.deadline import Watch
+from testrack.builder.deadline import Deadline
 from testrack.builder.git.calls import Git, GitError, redacted
 from testrack.builder.storing import name_for
 from testrack.core.errors import InputError, ToolError
@@ -45,20 +45,20 @@ class Clone:
     `git` then has its own index and work tree, and can add only objects to the repository.
     """
 
-    def __init__(self, url: str, local: Path | None, folder: Path, watch: Watch) -> None:
+    def __init__(self, url: str, local: Path | None, folder: Path, deadline: Deadline) -> None:
         self.url, self.local, self.folder = url, local, folder
         self._fetched = False
-        origin = local and self._open_local(local, watch)
+        origin = local and self._open_local(local, deadline)
         tree = folder / "tree"
         tree.mkdir(parents=True, exist_ok=True)
         for pattern in ("index.lock", "git/*.lock", "git/refs/**/*.lock"):
             for left_by_a_kill in folder.glob(pattern):
                 left_by_a_kill.unlink()
         git_dir = origin("rev-parse", "--absolute-git-dir") if origin else folder / "git"
-        git = Git(tree, watch, (f"--git-dir={git_dir}", f"--work-tree={tree}"))
+        git = Git(tree, deadline, (f"--git-dir={git_dir}", f"--work-tree={tree}"))
         self.git = git.configured(*_SETTINGS, GIT_INDEX_FILE=str(folder / "index"))
         if not origin:
-            Git(folder, watch)("init", "--quiet", "--bare", "--template=", "git")
+            Git(folder, deadline)("init", "--quiet", "--bare", "--template=", "git")
             path = local_path(url)
             remote, protocols = (path.as_uri(), "file") if path else (url, _PROTOCOLS)
             settings = (*_COPY_SETTINGS, f"remote.origin.url={remote}")
@@ -73,8 +73,8 @@ class Clone:
         return self.local if has_tree else None
 
     @staticmethod
-    def _open_local(path: Path, watch: Watch) -> Git:
-        git = Git(path, watch)
+    def _open_local(path: Path, deadline: Deadline) -> Git:
+        git = Git(path, deadline)
         if not path.is_dir() or git("rev-parse", "--show-prefix"):
             raise ToolError(f"there is no git repository at {path}")
         return git
@@ -120,10 +120,10 @@ class Clone:
 
 
 @contextmanager
-def cloned(url: str, cache: Path, watch: Watch, *, in_place: bool = True) -> Iterator[Clone]:
+def cloned(url: str, cache: Path, deadline: Deadline, *, in_place: bool = True) -> Iterator[Clone]:
     """Without `in_place`, even a local repository is fetched from, and its settings count for nothing."""
     path = local_path(url)
     name = name_for(str(path or redacted(url)), *(["copy"] if path and not in_place else []))
     folder = cache.absolute() / "clones" / name
-    with watch.lock(folder):
-        yield Clone(url, path if in_place else None, folder, watch)
+    with deadline.lock(folder):
+        yield Clone(url, path if in_place else None, folder, deadline)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from testrack.builder.deadline import Watch
+from testrack.builder.deadline import Deadline
 from testrack.builder.git.calls import Git
 from testrack.builder.git.clones import Clone, local_path
 from testrack.core.errors import InputError
@@ -28,8 +28,8 @@ class Submodule:
     is_unused: bool
     """The owner's work tree has it too, and leaves it uninitialised."""
 
-    def copy_with_commit(self, watch: Watch, admits: Callable[[Path], bool]) -> Path | None:
-        copies = [Git(path, watch) for path in self.copies if admits(path)]
+    def copy_with_commit(self, deadline: Deadline, admits: Callable[[Path], bool]) -> Path | None:
+        copies = [Git(path, deadline) for path in self.copies if admits(path)]
         found = next((git for git in copies if git.commit(self.commit)), None)
         if copies and not found:  # As `git submodule update` would, for a shallow copy.
             copies[0].ask(*_FETCH_OBJECTS, "origin", self.commit)

@@ -33,7 +33,7 @@ _TOLD = re.compile(rb"^told (\w+) ([0-9a-f]*)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Answer:
+class ResolvedPreset:
     variables: dict[str, str]
     environment: dict[str, str]
     """What differs from the environment that CMake has without the preset."""
@@ -61,13 +61,13 @@ class Probe:
         env = {name: self._inward(value) for name, value in shell.env.items()}
         self._shell = replace(shell, env=env, writable=self._work)
 
-    def ask(self, preset: str, *options: str) -> Answer | None:
+    def ask(self, preset: str, *options: str) -> ResolvedPreset | None:
         """None if CMake refuses the configure preset."""
         # With the preset's own folder, CMake would add what a cache there holds.
         if not (told := self._tell(f"--preset={preset}", "-B", str(self._own), *options)):
             return None
         plain = self._tell("-B", str(self._own)).get("environment", [])
-        return Answer(_pairs(told["variable"]), _pairs(set(told["environment"]).difference(plain)))
+        return ResolvedPreset(_pairs(told["variable"]), _pairs(set(told["environment"]).difference(plain)))
 
     def binary_dir(self, preset: str) -> Path | None:
         folders = [Path(folder) for folder in self._tell(f"--preset={preset}").get("folder", [])]
@@ -104,7 +104,7 @@ def scratch_copy(source: Tree, name: str, blobs: BlobStore, shell: Shell) -> Ite
     with scratch_folder() as scratch:
         root = scratch.resolve() / "work" / name
         root.mkdir(parents=True)
-        Folder(root).sync(source, {}, blobs, shell.watch)
+        Folder(root).sync(source, {}, blobs, shell.deadline)
         Folder(root.parent).write(f"{_OWN_FOLDER}/tell.cmake", _SCRIPT)
         yield root
 

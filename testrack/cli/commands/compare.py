@@ -19,7 +19,7 @@ from testrack.messages.runs import Status
 from testrack.reports.console import print_sections
 
 if TYPE_CHECKING:
-    from testrack.reports.matching import Side
+    from testrack.reports.matching import ComparedRun
 
 _MOST_ROWS = 30
 _RUN = re.compile(r"[1-9][0-9]{0,17}")
@@ -45,9 +45,9 @@ def compare(
     raise Exit(int(comparison.status is Status.FAILED))
 
 
-def _side(name: str, connect: Callable[[], Client]) -> "Side":
+def _side(name: str, connect: Callable[[], Client]) -> "ComparedRun":
     from testrack.reports import results_file
-    from testrack.reports.matching import Side
+    from testrack.reports.matching import ComparedRun
 
     if _RUN.fullmatch(name) and not Path(name, results_file.NAME).exists():
         try:
@@ -58,7 +58,7 @@ def _side(name: str, connect: Callable[[], Client]) -> "Side":
             ) from None
         if not report.status.is_final:
             raise InputError(f"run {name} is {report.status}; compare it when it has ended")
-        return Side("", report, connect().results(report.id))
+        return ComparedRun("", report, connect().results(report.id))
     if not (name and os.path.exists(name)):  # noqa: PTH110 (Path.exists raises on too long a name)
         raise InputError(f'"{name}" is neither a results folder, a {results_file.NAME}, nor a run\'s number')
-    return results_file.read(Path(name), partial(Side, name))
+    return results_file.read(Path(name), partial(ComparedRun, name))

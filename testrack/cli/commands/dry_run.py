@@ -14,24 +14,28 @@ from testrack.core.job_file.loading import LoadedJob
 from testrack.core.storage.bundle import Bundle
 from testrack.core.wire.work import Payload
 from testrack.messages.runs import Status
-from testrack.messages.submission import Pick
+from testrack.messages.submission import Selection
 from testrack.server.scheduling.eligibility import Candidate, Fit, GroupPlan, Requirement, fits
 from testrack.server.scheduling.passes import NoDeviceError, builds_for, nothing_to_compare, passes_over
 from testrack.server.scheduling.reasons import delay, objection, why_none
 
 
-def explain(loaded: LoadedJob, picks: Sequence[Pick], devices: Sequence[Device], named: str | None) -> int:
+def explain(
+    loaded: LoadedJob, selections: Sequence[Selection], devices: Sequence[Device], named: str | None
+) -> int:
     """Print the plan, and give the exit status: that of the farm's error if a suite has no device."""
     job = loaded.job
-    suites = {name: job.suites[name] for name in [pick.suite for pick in picks] or job.suites}
+    suites = {name: job.suites[name] for name in [selection.suite for selection in selections] or job.suites}
     served = []
     for name, build in job.builds.items():
         users = [suite for suite in suites.values() if name in suite.build]
-        if users or not picks:
-            required = build.required and not picks
+        if users or not selections:
+            required = build.required and not selections
             served.append(_explain_build(job, name, users, devices, named, required=required))
     served += [
-        _explain_suite(loaded, name, [pick for pick in picks if pick.suite == name], devices, named)
+        _explain_suite(
+            loaded, name, [selection for selection in selections if selection.suite == name], devices, named
+        )
         for name in suites
     ]
     return 0 if all(served) else Status.ERROR.exit_status
@@ -71,7 +75,11 @@ def _recipes(build: Build) -> str:
 
 
 def _explain_suite(
-    loaded: LoadedJob, name: str, picks: Sequence[Pick], devices: Sequence[Device], named: str | None
+    loaded: LoadedJob,
+    name: str,
+    selections: Sequence[Selection],
+    devices: Sequence[Device],
+    named: str | None,
 ) -> bool:
     suite, origins = loaded.job.suites[name], origins_of(loaded)
     is_prebuilt = not suite.build  # Only such files can be read before the run.
@@ -90,11 +98,11 @@ def _explain_suite(
         for number, device in enumerate(devices)
         if device.facts and not objection([Fit()], device)
     ]
-    no_files = Payload(slot=name, bundle=Bundle().digest(), paths=())
+    no_files = Payload(workdir=name, bundle=Bundle().digest(), paths=())
     try:
-        builds = builds_for(loaded.job, suite, picks, candidates, named)
+        builds = builds_for(loaded.job, suite, selections, candidates, named)
         plans = [GroupPlan(fit=wanted[build], payload=no_files) for build in builds]
-        lack = nothing_to_compare(suite, passes_over(suite, plans, picks, candidates))
+        lack = nothing_to_compare(suite, passes_over(suite, plans, selections, candidates))
     except NoDeviceError as error:
         lack = f"has no device: {why_none(error.fits, devices)}"
     if lack:

@@ -10,7 +10,7 @@ from typing import Any
 
 from testrack.builder.cmake_cache import read_cache
 from testrack.builder.ctest.asking import folders_with_tests
-from testrack.builder.deadline import Watch
+from testrack.builder.deadline import Deadline
 from testrack.builder.diagnosis import Excerpt
 from testrack.builder.plan import make_plan
 from testrack.builder.shell import Shell
@@ -61,7 +61,7 @@ def _test_options_that_are_off(trial: Path) -> list[str]:
 
 
 def _shell() -> Shell:
-    return Shell(Watch("configuring the project", _CONFIGURE_TIMEOUT_S), None, dict(os.environ))
+    return Shell(Deadline("configuring the project", _CONFIGURE_TIMEOUT_S), None, dict(os.environ))
 
 
 def _presets(root: Path) -> Iterator[tuple[str, str]]:

@@ -28,7 +28,7 @@ from testrack.cli.options import (
     pattern,
 )
 from testrack.cli.projects import job_at
-from testrack.cli.selections import picks_of
+from testrack.cli.selections import selections_of
 from testrack.cli.working_tree import ignored_inputs, source_of
 from testrack.core.errors import InputError
 from testrack.core.job_file.loading import LoadedJob
@@ -70,7 +70,7 @@ def prove(
     proof = Proof(base=sources.merge_base(loaded, base), keep=tuple(keep or ()))
     typed = invocation_of("prove", {"--suite": suite, "--test": test}, {"--base": base, "--keep": keep}, out)
     command = command_for(job, farm, Experiment())
-    report = _inquire(loaded, None, proof, suite or [], test, farm, out, command, typed)
+    report = _ask(loaded, None, proof, suite or [], test, farm, out, command, typed)
     raise Exit(report.status.exit_status)
 
 
@@ -94,9 +94,7 @@ def bisect(
     span = {"--good": older, "--bad": source.ref}
     typed = invocation_of("bisect", {"--suite": suite, "--test": test}, span, out)
     command = command_for(job, farm, Experiment())
-    answer = _inquire(
-        loaded, source, Bisection(good=older), suite or [], test, farm, out, command, typed
-    ).answer
+    answer = _ask(loaded, source, Bisection(good=older), suite or [], test, farm, out, command, typed).answer
     if isinstance(answer, BisectionAnswer) and answer.first_bad:
         print(f"\nThe first bad commit is\n{answer.first_bad}")
         return
@@ -143,30 +141,30 @@ def diverge(
     reference, device = pattern("--reference", reference), pattern("--device", device)
     experiment = Experiment(env=env or (), timeout=timeout, args=after_dashes(args))
     loaded = job_at(job, suite or ())
-    changed = experiment.applied(loaded.job, picks_of(loaded, suite or [], test))
+    changed = experiment.applied(loaded.job, selections_of(loaded, suite or [], test))
     # With neither side named, a suite's own comparison may be what shows the suspect.
     loaded = replace(loaded, job=with_reference(changed, reference) if reference or device else changed)
     farm = Farm(server, virtual, no_sandbox, config, direct, device=device, reference=reference)
-    inquiry = Divergence(
+    question = Divergence(
         reference=reference,
         tolerance=Tolerance(rtol=rtol, atol=atol),
         repeat=repeat or (1 if reference else _REPEATS_ON_ONE_GPU),
     )
     given_atol = None if atol == Tolerance().atol else atol
-    question = {"--reference": reference, "--rtol": rtol, "--atol": given_atol, "--repeat": repeat}
-    typed = invocation_of("diverge", {"--suite": suite, "--test": test}, question, out)
+    options = {"--reference": reference, "--rtol": rtol, "--atol": given_atol, "--repeat": repeat}
+    typed = invocation_of("diverge", {"--suite": suite, "--test": test}, options, out)
     command = command_for(job, farm, experiment)
-    answer = _inquire(loaded, None, inquiry, suite or [], test, farm, out, command, typed).answer
+    answer = _ask(loaded, None, question, suite or [], test, farm, out, command, typed).answer
     if not isinstance(answer, DivergenceAnswer):
         raise Exit(Status.ERROR.exit_status)
     print(f"\n{plain(conclusion(answer))}")
     raise Exit(_DIVERGENCE_STATUS.get(answer.ending, Status.FAILED).exit_status)
 
 
-def _inquire(
+def _ask(
     loaded: LoadedJob,
     commit: GitSource | None,
-    inquiry: Proof | Bisection | Divergence,
+    question: Proof | Bisection | Divergence,
     suites: list[str],
     tests: list[str],
     farm: Farm,
@@ -177,20 +175,20 @@ def _inquire(
     """Without a `commit`, it is about the working tree."""
     if len(tests) > 1:
         raise InputError("give one --test; it can be a glob")
-    picks = picks_of(loaded, suites, [tests[0].strip()])
+    selections = selections_of(loaded, suites, [tests[0].strip()])
     clear_folder(out)
-    tree, inputs = source_of(loaded, picks)
+    tree, inputs = source_of(loaded, selections)
     submission = Submission(
         job=loaded.job,
         source=commit or tree,
         inputs=inputs,
         source_name=loaded.folder_name,
-        picks=picks,
+        selections=selections,
         device=farm.device,
-        inquiry=inquiry,
+        question=question,
         command=command,
         invocation=invocation,
-        borrowed=None if isinstance(inquiry, Divergence) else ignored_inputs(loaded, tree, with_code=True),
+        borrowed=None if isinstance(question, Divergence) else ignored_inputs(loaded, tree, with_code=True),
     )
     with farm.opened() as client:
         return submit_and_follow(client, submission, out)

@@ -14,7 +14,7 @@ from testrack.cli.following import list_tests, submit_and_follow
 from testrack.cli.invoking import command_for, invocation_of
 from testrack.cli.options import DEFAULT_OUT, pattern
 from testrack.cli.projects import job_at
-from testrack.cli.selections import picks_of
+from testrack.cli.selections import selections_of
 from testrack.cli.sources import against_base
 from testrack.cli.working_tree import ignored_inputs, source_of
 from testrack.core.errors import InputError
@@ -80,30 +80,30 @@ def run(
     farm = Farm(server, virtual, no_sandbox, config, direct, device=pattern("--device", device))
     if dry_run:
         loaded = job_at(job, suite or ())
-        picks = picks_of(loaded, suite or [], test or [])
-        loaded = replace(loaded, job=experiment.applied(loaded.job, picks))
-        raise Exit(explain(loaded, picks, farm.devices(fall_back=True), farm.device))
+        selections = selections_of(loaded, suite or [], test or [])
+        loaded = replace(loaded, job=experiment.applied(loaded.job, selections))
+        raise Exit(explain(loaded, selections, farm.devices(fall_back=True), farm.device))
 
     def prepare() -> tuple[Submission, list[Path]]:
         """With the files and folders that it comes from."""
         loaded = job_at(job, suite or ())
-        picks = picks_of(loaded, suite or [], test or [])
-        changed = experiment.applied(loaded.job, picks)
-        if inquiry := None if base is None else against_base(loaded, base):
-            base_job = inquiry.job and experiment.applied(inquiry.job, picks)
-            inquiry = inquiry.model_copy(update={"affected": affected, "job": base_job})
+        selections = selections_of(loaded, suite or [], test or [])
+        changed = experiment.applied(loaded.job, selections)
+        if question := None if base is None else against_base(loaded, base):
+            base_job = question.job and experiment.applied(question.job, selections)
+            question = question.model_copy(update={"affected": affected, "job": base_job})
         if not (list_only or watch):
             clear_folder(out)
-        source, inputs = source_of(loaded, picks)
+        source, inputs = source_of(loaded, selections)
         submission = Submission(
             job=changed,
             source=source,
             inputs=inputs,
             source_name=loaded.folder_name,
-            picks=picks,
+            selections=selections,
             device=farm.device,
-            inquiry=inquiry,
-            borrowed=ignored_inputs(loaded, source, with_code=False) if inquiry else None,
+            question=question,
+            borrowed=ignored_inputs(loaded, source, with_code=False) if question else None,
             key=key,
             command=command_for(job, farm, experiment),
             invocation=invocation_of(

@@ -16,7 +16,7 @@ from testrack.cli.experiment import Experiment
 from testrack.cli.following import follow, report_errors, submit
 from testrack.cli.options import pattern, say
 from testrack.cli.projects import job_at
-from testrack.cli.selections import picks_of
+from testrack.cli.selections import selections_of
 from testrack.cli.working_tree import source_of
 from testrack.core.errors import InputError
 from testrack.core.job_file.job import Job
@@ -53,15 +53,15 @@ def shell(
     loaded = job_at(job, [suite] if suite else ())
     if not (suite or len(loaded.job.suites) == 1):
         raise InputError(f"choose a suite with --suite: {', '.join(loaded.job.suites)}")
-    picks = picks_of(loaded, [suite or next(iter(loaded.job.suites))], [])
+    selections = selections_of(loaded, [suite or next(iter(loaded.job.suites))], [])
     farm = Farm(None, virtual, no_sandbox, config, direct, device=pattern("--device", device))
-    source, inputs = source_of(loaded, picks)
+    source, inputs = source_of(loaded, selections)
     submission = Submission(
-        job=_once(Experiment(env=env or ()).applied(loaded.job, picks), picks[0].suite),
+        job=_once(Experiment(env=env or ()).applied(loaded.job, selections), selections[0].suite),
         source=source,
         inputs=inputs,
         source_name=loaded.folder_name,
-        picks=picks,
+        selections=selections,
         device=farm.device,
         list_only=True,
     )
@@ -81,7 +81,7 @@ def shell(
             if not lent.done():
                 raise Exit(report_errors(report) or Status.ERROR.exit_status)
             target, work = lent.result()
-            say(f"{picks[0].suite} on {target.name}, in {target.folder}")
+            say(f"{selections[0].suite} on {target.name}, in {target.folder}")
             with _interrupts_left_to_the_child():
                 status = visit(target, work, command or ())
         finally:

@@ -11,7 +11,7 @@ from typer import Argument, Option, Typer
 
 from testrack.cli.options import AsJson, Config, say
 from testrack.core.home import home
-from testrack.messages.tokens import Role
+from testrack.messages.tokens import TokenRole
 
 if TYPE_CHECKING:
     from testrack.server.store.database import Transaction
@@ -21,7 +21,9 @@ _Name = Annotated[str, Argument(metavar="NAME", help="Who or what holds it.")]
 
 
 @app.command()
-def create(name: _Name, role: Annotated[Role, Option(case_sensitive=False)], config: Config = None) -> None:
+def create(
+    name: _Name, role: Annotated[TokenRole, Option(case_sensitive=False)], config: Config = None
+) -> None:
     """Make a token, and print it."""
     from testrack.server.store import tokens
 

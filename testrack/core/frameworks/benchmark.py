@@ -12,11 +12,11 @@ from testrack.core.frameworks.framework import (
     Account,
     Ask,
     Case,
+    CaseSelection,
     Ended,
     Event,
     Framework,
-    Selection,
-    Settings,
+    StartOptions,
     with_namesakes,
 )
 from testrack.core.frameworks.printed_lists import printed_lines
@@ -37,7 +37,7 @@ _NOT_METRICS = {
 Row = dict[str, Any]
 
 
-def _list(settings: Settings, ask: Ask) -> list[Case] | None:
+def _list(settings: StartOptions, ask: Ask) -> list[Case] | None:
     listing = _with(settings, "list_tests=true")
     nothing = _with(listing, "filter=^Testrack$")
     if _MATCHES_NOTHING.encode() not in ask(nothing).output or ask(listing).status != 0:
@@ -46,7 +46,7 @@ def _list(settings: Settings, ask: Ask) -> list[Case] | None:
     return with_namesakes(Case(line) for line in lines if not line.startswith(_MATCHES_NOTHING))
 
 
-def _select(settings: Settings, cases: Sequence[Case]) -> Selection:
+def _select(settings: StartOptions, cases: Sequence[Case]) -> CaseSelection:
     # Brackets are the one way to quote that every regular expression library here accepts.
     literal = re.sub(
         r"[\\^]|([][.*+?(){}|$])",
@@ -54,16 +54,16 @@ def _select(settings: Settings, cases: Sequence[Case]) -> Selection:
         cases[0].name,
     )
     flags = (f"filter=^{literal}$", f"out={REPORT}", "out_format=json", "report_aggregates_only=false")
-    return Selection(cases[:1], _with(settings, "list_tests=false", *flags), is_live=False)
+    return CaseSelection(cases[:1], _with(settings, "list_tests=false", *flags), is_live=False)
 
 
-def _with(settings: Settings, *flags: str) -> Settings:
+def _with(settings: StartOptions, *flags: str) -> StartOptions:
     """Of two flags, the later one counts."""
-    return Settings([*settings.args, *(f"--benchmark_{flag}" for flag in flags)], settings.env)
+    return StartOptions([*settings.args, *(f"--benchmark_{flag}" for flag in flags)], settings.env)
 
 
 class _Parser:
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: CaseSelection) -> None:
         self._name = selection.cases[0].name
 
     def feed(self, data: bytes) -> Iterator[Event]:

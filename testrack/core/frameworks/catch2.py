@@ -9,10 +9,10 @@ from testrack.core.frameworks.framework import (
     REPORT,
     Ask,
     Case,
+    CaseSelection,
     Ended,
     Framework,
-    Selection,
-    Settings,
+    StartOptions,
     sharing,
     with_namesakes,
 )
@@ -40,13 +40,13 @@ class _Test(NamedTuple):
     """Version 2 does not list them with the names, which it requires to differ."""
 
 
-def _list(settings: Settings, ask: Ask) -> list[Case] | None:
+def _list(settings: StartOptions, ask: Ask) -> list[Case] | None:
     if not (tests := _tests(settings, ask)):
         return None if tests is None else []
     everything = tests
     # A name also selects the tests that are hidden, or that the suite's tags leave out.
     if any(test.tags is not None or _has_wildcard(test) for test in tests):
-        everything = _tests(Settings([*settings.args, ",*"], settings.env), ask) or tests
+        everything = _tests(StartOptions([*settings.args, ",*"], settings.env), ask) or tests
     spelled: dict[bytes, list[_Test]] = defaultdict(list)
     for test in everything:
         spelled[folded(test.name)].append(test)
@@ -56,7 +56,7 @@ def _list(settings: Settings, ask: Ask) -> list[Case] | None:
     )
 
 
-def _tests(settings: Settings, ask: Ask) -> list[_Test] | None:
+def _tests(settings: StartOptions, ask: Ask) -> list[_Test] | None:
     answer = ask(_with(settings, "--list-tests", "--reporter", "xml", "--out", REPORT))
     if b"<MatchingTests" in answer.report:
         return [
@@ -66,7 +66,7 @@ def _tests(settings: Settings, ask: Ask) -> list[_Test] | None:
     if not re.search(rb"(?:All available|Matching) test cases:", answer.output):
         return None
     listing = _with(settings, "--list-test-names-only")
-    lines = printed_lines(ask, listing, Settings([*_options(listing.args), "[Testrack]"], listing.env))
+    lines = printed_lines(ask, listing, StartOptions([*_options(listing.args), "[Testrack]"], listing.env))
     return [_Test(re.sub(r'^"(#.*)"$', r"\1", line).strip()) for line in lines]
 
 
@@ -104,13 +104,15 @@ def _escaped(text: str) -> str:
     return re.sub(r'[\\",\[\]~]', r"\\\g<0>", text)
 
 
-def _select(settings: Settings, cases: Sequence[Case]) -> Selection:
+def _select(settings: StartOptions, cases: Sequence[Case]) -> CaseSelection:
     cases = sharing(cases[:_MOST_IN_A_PROCESS], lambda case: _quoted(case.name))
     specs = [case.address or _quoted(case.name) for case in cases]
     flags = ["--reporter", "xml", "--out", destination(cases), "--durations", "yes"]
     # A pattern in the suite's arguments is joined to the first of ours, which it then cannot widen.
-    chosen = _with(Settings(_options(settings.args), settings.env), *flags, specs[0], ",".join(["", *specs]))
-    return Selection(cases, chosen, is_live=len(cases) > 1)
+    chosen = _with(
+        StartOptions(_options(settings.args), settings.env), *flags, specs[0], ",".join(["", *specs])
+    )
+    return CaseSelection(cases, chosen, is_live=len(cases) > 1)
 
 
 def _options(args: Sequence[str]) -> list[str]:
@@ -123,10 +125,10 @@ def _options(args: Sequence[str]) -> list[str]:
     ]
 
 
-def _with(settings: Settings, *flags: str) -> Settings:
+def _with(settings: StartOptions, *flags: str) -> StartOptions:
     """Without what would hide, drop or reorder tests."""
     args = (arg for arg in _without(_OVERRULED_WITH_VALUE, settings.args) if not _OVERRULED.fullmatch(arg))
-    return Settings([*args, "--order", "decl", *flags], settings.env)
+    return StartOptions([*args, "--order", "decl", *flags], settings.env)
 
 
 def _without(option: re.Pattern[str], args: Sequence[str]) -> Iterator[str]:

@@ -9,10 +9,10 @@ from testrack.core.frameworks.framework import (
     REPORT,
     Ask,
     Case,
+    CaseSelection,
     Ended,
     Framework,
-    Selection,
-    Settings,
+    StartOptions,
     sharing,
 )
 from testrack.core.frameworks.xml_reporter import Tag, XmlParser, destination, folded, judged, split
@@ -30,7 +30,7 @@ _NO_SKIP = re.compile(_FLAG.format("ns|no-skip"))
 _SKIPPED = "It is marked with doctest::skip()."
 
 
-def _list(settings: Settings, ask: Ask) -> list[Case] | None:
+def _list(settings: StartOptions, ask: Ask) -> list[Case] | None:
     report = ask(_with(settings, "list-test-cases", "no-skip", f"out={REPORT}")).report
     tags = [item for item in split(report) if isinstance(item, Tag)]
     if not tags or tags[-1] != Tag("doctest", {}, opens=False, closes=True):
@@ -70,19 +70,19 @@ def _pattern(name: str) -> str:
     return re.sub(r"[,\\]", "?", re.sub(r"\\x[0-9A-F]{2}", "*", name)) or "*"
 
 
-def _select(settings: Settings, cases: Sequence[Case]) -> Selection:
+def _select(settings: StartOptions, cases: Sequence[Case]) -> CaseSelection:
     cases = sharing(cases, lambda case: case.name)
     flags = ["test-case=" + ",".join(_pattern(case.name) for case in cases), f"out={destination(cases)}"]
     if number := cases[0].address:
         flags += [f"first={number}", f"last={number}", "case-sensitive=false"]
-    unnamed = Settings([arg for arg in settings.args if not _BY_NAME.fullmatch(arg)], settings.env)
-    return Selection(cases, _with(unnamed, *flags, "duration", "abort-after=0"), is_live=len(cases) > 1)
+    unnamed = StartOptions([arg for arg in settings.args if not _BY_NAME.fullmatch(arg)], settings.env)
+    return CaseSelection(cases, _with(unnamed, *flags, "duration", "abort-after=0"), is_live=len(cases) > 1)
 
 
-def _with(settings: Settings, *flags: str) -> Settings:
+def _with(settings: StartOptions, *flags: str) -> StartOptions:
     """Without what would hide, drop or reorder tests."""
     args = [arg for arg in settings.args if not _OVERRULED.fullmatch(arg)]
-    return Settings(
+    return StartOptions(
         [*args, *(f"--dt-{flag}" for flag in ("reporters=xml", "order-by=file", *flags))], settings.env
     )
 

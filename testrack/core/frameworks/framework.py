@@ -17,20 +17,20 @@ _ARGUMENT_LIMIT_BYTES = 100_000
 """Linux allows 128 KiB in one argument."""
 
 
-class Settings(NamedTuple):
+class StartOptions(NamedTuple):
     """What a program is started with."""
 
     args: Sequence[str]
     env: Mapping[str, str]
 
 
-class Answer(NamedTuple):
+class ListOutput(NamedTuple):
     output: bytes
     report: bytes
     status: int | None
 
 
-Ask = Callable[[Settings], Answer]
+Ask = Callable[[StartOptions], ListOutput]
 """Runs the program to its end."""
 
 
@@ -47,11 +47,11 @@ class Case(NamedTuple):
     """Why it is skipped without being tried."""
 
 
-class Selection(NamedTuple):
+class CaseSelection(NamedTuple):
     """One process."""
 
     cases: Sequence[Case]
-    settings: Settings
+    settings: StartOptions
     is_live: bool = True
     """Its output tells when each test starts and ends. If not, it has one test, and only a report."""
 
@@ -121,11 +121,11 @@ class Framework:
     title: str
     marks: tuple[bytes, ...]
     """A binary that holds any of these uses the framework."""
-    list: Callable[[Settings, Ask], Sequence[Case] | None]
+    list: Callable[[StartOptions, Ask], Sequence[Case] | None]
     """In the order in which they run. None if the program does not answer as this framework does."""
-    select: Callable[[Settings, Sequence[Case]], Selection]
+    select: Callable[[StartOptions, Sequence[Case]], CaseSelection]
     """Takes as many cases from the front as can share a process, and at least one."""
-    parse: Callable[[Selection], Parser]
+    parse: Callable[[CaseSelection], Parser]
     flushes_output: bool = False
     """It flushes C's stdout between tests, so what a test prints cannot turn up in the next one's log."""
     prints_markup: bool = False

@@ -7,9 +7,9 @@ from testrack.core.frameworks.framework import (
     REPORT,
     Ask,
     Case,
+    CaseSelection,
     Framework,
-    Selection,
-    Settings,
+    StartOptions,
     sharing,
     with_namesakes,
 )
@@ -38,7 +38,7 @@ def _case(name: str) -> Case:
     return Case(name, address=_METACHARACTER.sub("?", name) if _METACHARACTER.search(name) else "")
 
 
-def _list(settings: Settings, ask: Ask) -> list[Case] | None:
+def _list(settings: StartOptions, ask: Ask) -> list[Case] | None:
     listing = _with(settings, "--gtest_list_tests", _JSON)
     answer = ask(listing)
     if (reported := reported_tests(answer.report)) is not None:
@@ -61,7 +61,7 @@ def _printed_names(lines: Sequence[str]) -> Iterator[str]:
             yield group + found["test"]
 
 
-def _select(settings: Settings, cases: Sequence[Case]) -> Selection:
+def _select(settings: StartOptions, cases: Sequence[Case]) -> CaseSelection:
     cases = sharing(cases, lambda case: case.name)
     flags = ["--gtest_filter=" + ":".join([SENTINEL, *(case.address or case.name for case in cases)])]
     flags += ["--gtest_color=yes"]
@@ -71,17 +71,17 @@ def _select(settings: Settings, cases: Sequence[Case]) -> Selection:
         flags += [_JSON]
     args, env = _with(settings, *flags)
     env = {**env, "TEST_PREMATURE_EXIT_FILE": f"{REPORT}.unfinished"}
-    return Selection(cases, Settings(args, env))
+    return CaseSelection(cases, StartOptions(args, env))
 
 
-def _with(settings: Settings, *flags: str) -> Settings:
+def _with(settings: StartOptions, *flags: str) -> StartOptions:
     """Without what would hide, drop, repeat or reorder tests."""
     args = [arg for arg in settings.args if not _OVERRULED.match(arg)]
     env = {name: value for name, value in settings.env.items() if not _OVERRULED.match(name)}
-    return Settings([*args, *flags], env)
+    return StartOptions([*args, *flags], env)
 
 
-def _is_set(settings: Settings, flag: re.Pattern[str]) -> bool:
+def _is_set(settings: StartOptions, flag: re.Pattern[str]) -> bool:
     variables = (f"{name}={value}" for name, value in settings.env.items())
     return any(flag.match(word) for word in (*settings.args, *variables))
 

@@ -9,12 +9,12 @@ from typing import Any
 from testrack.core.frameworks import gtest_markers as markers
 from testrack.core.frameworks.framework import (
     Account,
+    CaseSelection,
     Ended,
     Entered,
     Event,
     Fault,
     Muddled,
-    Selection,
     Started,
 )
 from testrack.core.frameworks.gtest_markers import Marker, Splitter
@@ -49,7 +49,7 @@ def reported_tests(report: bytes) -> list[tuple[str, dict[str, Any]]] | None:
 
 
 class GtestParser:
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: CaseSelection) -> None:
         self._selection = selection
         self._splitter = Splitter()
         self._names = {case.name for case in selection.cases}

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from testrack.core.errors import TestrackError
-from testrack.core.frameworks.framework import Ask, Settings
+from testrack.core.frameworks.framework import Ask, StartOptions
 
 _MOST_LISTINGS = 8
 
@@ -13,7 +13,7 @@ class UnsteadyListError(TestrackError):
     """The program lists its tests, but they cannot be told from its other output."""
 
 
-def printed_lines(ask: Ask, listing: Settings, nothing: Settings) -> list[str]:
+def printed_lines(ask: Ask, listing: StartOptions, nothing: StartOptions) -> list[str]:
     """The lines that come again when it is asked again, and that it does not print when asked for `nothing`.
 
     It asks until two lists agree or, where the other lines keep changing, until a list adds no name. Another
@@ -48,7 +48,7 @@ def _repeated(lists: list[list[str]]) -> Counter[str]:
     return repeated
 
 
-def _lines(ask: Ask, settings: Settings) -> list[str]:
+def _lines(ask: Ask, settings: StartOptions) -> list[str]:
     return re.split("\r?\n", ask(settings).output.decode(errors="replace"))
 
 

@@ -16,11 +16,11 @@ from testrack.core.frameworks.framework import (
     STDOUT,
     Account,
     Case,
+    CaseSelection,
     Ended,
     Entered,
     Event,
     Muddled,
-    Selection,
     Started,
 )
 from testrack.core.log import MESSAGE_LIMIT_BYTES
@@ -76,7 +76,7 @@ def folded(name: str) -> bytes:
 
 
 class XmlParser(ABC):
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: CaseSelection) -> None:
         self.selection = selection
         self.results: list[Ended] = []
         self.totals: dict[str, Mapping[str, str]] = {}

@@ -7,7 +7,7 @@ from testrack.core.job_file.job import Cases
 from testrack.core.log import as_seen
 from testrack.core.outcomes import Cause, Outcome
 from testrack.core.wire.events import Attempt
-from testrack.core.wire.programs import Invocation
+from testrack.core.wire.programs import ProgramSetup
 
 LINE_LIMIT_BYTES = 64 << 10
 CASE_LIMIT = 50_000
@@ -27,7 +27,7 @@ class OutputScanner:
     """Sees every line, also those that a capped log drops. `feed` it, then call `judge` once."""
 
     def __init__(
-        self, invocation: Invocation, cases: Cases | None = None, *, has_logcat: bool = False
+        self, invocation: ProgramSetup, cases: Cases | None = None, *, has_logcat: bool = False
     ) -> None:
         rules, self._wanted_metrics = invocation.output, invocation.metrics
         self._cases = None if cases is None or cases.junit else cases

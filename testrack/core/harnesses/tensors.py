@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from testrack.core.errors import TestrackError
 from testrack.core.harnesses.file_kinds import LFS_POINTER, TEXT, kind_of
-from testrack.core.job_file.job import Comparison
+from testrack.core.job_file.job import TensorCheck
 
 Tensor = NDArray[Any]
 ARRAY_LIMIT = 50_000
@@ -31,7 +31,7 @@ class _Side:
     is_raw: bool
 
 
-def difference(output: bytes, expected: bytes, check: Comparison) -> str | None:
+def difference(output: bytes, expected: bytes, check: TensorCheck) -> str | None:
     """None if they match. The reference driver compares its output with itself, which vets it."""
     source = f"the golden file {check.golden}" if check.golden else f"the output of {check.reference}"
     try:
@@ -52,7 +52,7 @@ def difference(output: bytes, expected: bytes, check: Comparison) -> str | None:
     return "\n".join([*found[:_ARRAYS_SHOWN], *more]) or None
 
 
-def _difference(ours: _Side, theirs: _Side, check: Comparison) -> str | None:
+def _difference(ours: _Side, theirs: _Side, check: TensorCheck) -> str | None:
     got, want = _vetted(ours), _vetted(theirs)
     if not got.any() and (want.any() or not check.golden):
         return f"{ours.name} is all zeros."
@@ -133,7 +133,7 @@ def _is_misread(side: _Side) -> bool:
     return bool(tensor.min() >= 0 and 0 < tensor.max() < np.finfo(tensor.dtype).smallest_normal)
 
 
-def _by_tolerance(got: Tensor, want: Tensor, check: Comparison) -> str | None:
+def _by_tolerance(got: Tensor, want: Tensor, check: TensorCheck) -> str | None:
     # Integers are ids or counts: token 32010 is not nearly token 32000. A double cannot hold them all.
     integers = {got.dtype.kind, want.dtype.kind} != {"f"}
     rtol = 0 if integers else check.rtol

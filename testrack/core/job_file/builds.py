@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from testrack.core.job_file.mapping import Section, folded, refuse
+from testrack.core.job_file.mapping import YamlMapping, folded, refuse
 from testrack.core.job_file.values import (
     Arguments,
     Command,
@@ -25,14 +25,14 @@ _ToolName = Annotated[
 ]
 
 
-class GitRemote(Section):
+class GitRemote(YamlMapping):
     """A repository, checked out with its submodules."""
 
     git: _NotAnOption = Field(description="The repository's URL.")
     ref: _NotAnOption = Field(default="HEAD", description="A branch, tag or commit.")
 
 
-class CMakeStage(Section):
+class CMakeStage(YamlMapping):
     """Configures and builds one CMake project."""
 
     preset: _NotAnOption | None = Field(
@@ -43,7 +43,7 @@ class CMakeStage(Section):
     targets: Many[_NotAnOption] = Field(default=(), description="What to build; by default, everything.")
 
 
-class ShaderLibrary(Section):
+class ShaderLibrary(YamlMapping):
     """GLSL, compiled to SPIR-V by glslc."""
 
     sources: Annotated[Many[RelativePath], NotEmpty] = Field(description="Files, folders or globs.")
@@ -53,7 +53,7 @@ class ShaderLibrary(Section):
     flags: Arguments = Field(default=(), description="Further arguments for glslc.")
 
 
-class Build(Section):
+class Build(YamlMapping):
     """Recipes run in this order: shaders, cmake, command. At least one is given."""
 
     platform: LowerWord | None = Field(

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from testrack.core.job_file.mapping import Section, closest, quoted, refuse
+from testrack.core.job_file.mapping import YamlMapping, closest, quoted, refuse
 from testrack.core.job_file.values import AnyCase, LowerWord, Many, Regex, RelativePath, Text, Word
 
 _ElementType = Literal[
@@ -13,7 +13,7 @@ _ElementType = Literal[
 ]
 
 
-class OutputRules(Section):
+class OutputRules(YamlMapping):
     """Regular expressions. They apply to each test's own output."""
 
     source: Annotated[Literal["stdout", "logcat"], AnyCase] = Field(
@@ -23,7 +23,7 @@ class OutputRules(Section):
     forbid: Many[Regex] = Field(default=(), description="None of these may be found.")
 
 
-class Cases(Section):
+class Cases(YamlMapping):
     """Gives each row of a table, each line of JSON or each case of a JUnit file a result of its own."""
 
     pattern: Regex | None = Field(
@@ -60,7 +60,7 @@ class Cases(Section):
         return self
 
 
-class Metric(Section):
+class Metric(YamlMapping):
     """A number that a test prints."""
 
     pattern: Regex | None = Field(default=None, description="Its first group is the number.")
@@ -89,7 +89,7 @@ MetricOrPattern = Annotated[
 ]
 
 
-class Comparison(Section):
+class TensorCheck(YamlMapping):
     """Checks a tensor that the command writes, raw or as .npy."""
 
     output: RelativePath = Field(description="The file that the command writes.")

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from testrack.core.job_file.checks import Cases, Comparison
+from testrack.core.job_file.checks import Cases, TensorCheck
 from testrack.core.job_file.mapping import Location, quoted, refuse
 from testrack.core.job_file.suite import DeviceSuite
 from testrack.core.job_file.values import Command, Many, Name, NotEmpty, Text, relative_path, shaped
@@ -49,7 +49,7 @@ class CommandSuite(DeviceSuite):
         default=None, ge=1, le=255, description="The exit status by which the command says that it skipped."
     )
     cases: Cases | None = Field(default=None, description="Results that the command reports by itself.")
-    compare: Many[Comparison] = Field(default=(), description="Output tensors to check.")
+    compare: Many[TensorCheck] = Field(default=(), description="Output tensors to check.")
     matrix: dict[Name, _Axis] = Field(
         default={}, description="One test for each combination of values, with each {key} filled in."
     )

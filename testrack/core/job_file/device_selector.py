@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from testrack.core.job_file.mapping import Section, quoted, refuse, suggestion
+from testrack.core.job_file.mapping import YamlMapping, quoted, refuse, suggestion
 from testrack.core.job_file.values import LowerWord, Many, Size, Word, shaped
 from testrack.core.vulkan.support import known_features
 
@@ -29,7 +29,7 @@ _Feature = Annotated[Word, AfterValidator(khronos_spelling)]
 _Version = Annotated[Word, shaped(r"[0-9]{1,4}(\.[0-9]{1,4}){1,2}", "write the least version, like 1.1")]
 
 
-class Selector(Section):
+class Selector(YamlMapping):
     """A device qualifies when it meets every key."""
 
     name: Many[Word] = Field(default=(), description="Any of these patterns for the device's name.")

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any, get_args, get_origin
 
 from testrack.core.errors import InputError
-from testrack.core.job_file.job import Job, Section, Suite
+from testrack.core.job_file.job import Job, Suite, YamlMapping
 from testrack.core.job_file.kinds import KINDS
 from testrack.core.job_file.mapping import folded, quoted
-from testrack.core.job_file.nodes import Node, Parser
+from testrack.core.job_file.nodes import Node, YamlParser
 
 MAX_FILES = 100
 
@@ -22,7 +22,7 @@ def assemble(name: str, read: Callable[[str], bytes]) -> Node:
 
 class _Files:
     def __init__(self, read: Callable[[str], bytes]) -> None:
-        self.parser = Parser()
+        self.parser = YamlParser()
         self._read = read
         self._count = 1
 
@@ -91,11 +91,11 @@ def _merged(base: Node, own: Node, annotation: Any) -> Node:
     return replace(own, value=merged)
 
 
-def _section(annotation: Any) -> type[Section] | None:
+def _section(annotation: Any) -> type[YamlMapping] | None:
     """The section that a mapping stands for where `annotation` is expected, if any."""
     if get_origin(annotation) is dict:
         return None
-    if isinstance(annotation, type) and issubclass(annotation, Section):
+    if isinstance(annotation, type) and issubclass(annotation, YamlMapping):
         return annotation
     return next(filter(None, map(_section, get_args(annotation))), None)
 

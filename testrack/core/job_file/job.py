@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from testrack.core.job_file.builds import Build, CMakeStage, GitRemote, ShaderLibrary
-from testrack.core.job_file.checks import Cases, Comparison, Metric, OutputRules
+from testrack.core.job_file.checks import Cases, Metric, OutputRules, TensorCheck
 from testrack.core.job_file.command import CommandSuite
 from testrack.core.job_file.device_selector import Selector
 from testrack.core.job_file.kinds import AnySuite, CTestSuite, FrameworkSuite, PytestSuite
-from testrack.core.job_file.mapping import Section, quoted, refuse, suggestion
+from testrack.core.job_file.mapping import YamlMapping, quoted, refuse, suggestion
 from testrack.core.job_file.suite import DeviceSuite, Suite
 from testrack.core.job_file.values import AnyCase, Duration, LowerWord, Many, Name, NotEmpty, Regex, Word
 
@@ -21,7 +21,6 @@ __all__ = [
     "CTestSuite",
     "Cases",
     "CommandSuite",
-    "Comparison",
     "DeviceSuite",
     "Expectation",
     "FrameworkSuite",
@@ -30,18 +29,19 @@ __all__ = [
     "Metric",
     "OutputRules",
     "PytestSuite",
-    "Section",
     "Selector",
     "ShaderLibrary",
     "Speed",
     "Suite",
+    "TensorCheck",
+    "YamlMapping",
 ]
 
 LEAST_PAIRS = 6
 """Fewer pairs of measurements give no 95% interval."""
 
 
-class Expectation(Section):
+class Expectation(YamlMapping):
     """A known failure, flake or skip."""
 
     test: Word = Field(description="A pattern for the test's name.")
@@ -63,7 +63,7 @@ class Expectation(Section):
         return self.message is None or re.search(self.message, message) is not None
 
 
-class Speed(Section):
+class Speed(YamlMapping):
     """How a run compares its numbers with those of its base, or of earlier nights."""
 
     pairs: int | None = Field(
@@ -89,7 +89,7 @@ _Source = Annotated[
 ]
 
 
-class Job(Section):
+class Job(YamlMapping):
     """What to build, and which suites to run on which devices."""
 
     name: Name = Field(description="Runs of one name share their history and their build folders.")

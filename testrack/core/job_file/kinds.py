@@ -5,7 +5,6 @@ from typing import Annotated, Any, Union
 
 from pydantic import (
     AfterValidator,
-    ConfigDict,
     Field,
     PlainSerializer,
     PlainValidator,
@@ -28,8 +27,6 @@ _CTEST_CHOICES = {
 
 class FrameworkSuite(DeviceSuite):
     """Programs that list their own tests. In a file, `program` goes by the framework's name."""
-
-    model_config = ConfigDict(serialize_by_alias=True)
 
     program: RelativePath
 

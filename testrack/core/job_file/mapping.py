@@ -18,7 +18,7 @@ _QUOTED_CHARS = 200
 _LISTED_CHOICES = 30
 
 
-class Section(Record):
+class YamlMapping(Record):
     """Keys may have any letter case, unknown ones are refused, and one without a value takes its default."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
@@ -55,7 +55,9 @@ class Section(Record):
 def refuse(message: str, *location: str | int) -> NoReturn:
     """Fail the validation of the current value, or of what lies at `location` inside it."""
     error = PydanticCustomError("refused", "{message}", {"message": message})
-    raise ValidationError.from_exception_data("Section", [{"type": error, "loc": location, "input": None}])
+    raise ValidationError.from_exception_data(
+        "YamlMapping", [{"type": error, "loc": location, "input": None}]
+    )
 
 
 def folded(word: str) -> str:

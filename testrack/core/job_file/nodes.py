@@ -41,7 +41,7 @@ class Node:
         raise InputError(self.says(message)) from None
 
 
-class Parser:
+class YamlParser:
     """Parses the files of one document. They share one allowance of values, which aliases spend too."""
 
     def __init__(self) -> None:

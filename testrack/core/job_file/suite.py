@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model
 
 from testrack.core.job_file.checks import MetricOrPattern, OutputRules
 from testrack.core.job_file.device_selector import Selector
-from testrack.core.job_file.mapping import Location, Section, refuse
+from testrack.core.job_file.mapping import Location, YamlMapping, refuse
 from testrack.core.job_file.values import (
     AnyCase,
     Arguments,
@@ -51,7 +51,7 @@ _GpuTests = Annotated[
 ]
 
 
-class Suite(Section):
+class Suite(YamlMapping):
     """Each kind adds the key that names it, and keys of its own."""
 
     kind: ClassVar[str]

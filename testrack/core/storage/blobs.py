@@ -103,7 +103,7 @@ class BlobStore:
                     (marks / part).touch()
         return [part for part in parts if part in lacking]
 
-    def note_loss(self) -> None:
+    def note_damage(self) -> None:
         """A blob is gone that a bundle may list."""
         self.notes.forget(_WHOLE)
 
@@ -124,7 +124,7 @@ class BlobStore:
             if time.time() - path.stat().st_mtime > spare_s:
                 path.unlink()
                 self.notes.forget(name)
-                self.note_loss()
+                self.note_damage()
                 return True
         return False
 
@@ -227,7 +227,7 @@ class BlobStore:
         with suppress(FileNotFoundError):
             if inode in (None, os.lstat(place).st_ino):  # Or someone has put a good copy there meanwhile.
                 self.path(digest).unlink()
-        self.note_loss()
+        self.note_damage()
         raise LostBlobError(digest)
 
     def read(self, digest: str) -> bytes:
@@ -257,7 +257,7 @@ class BlobStore:
     def fetch(self, digests: Iterable[str]) -> None:
         """Call before reading blobs. A worker's cache downloads them here; the store has no other copy."""
         if absent := self.absent(digests):
-            self.note_loss()
+            self.note_damage()
             raise LostBlobError(absent[0])
 
     def publish(self, digests: Iterable[str]) -> None:

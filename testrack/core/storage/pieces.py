@@ -23,7 +23,7 @@ _MOST_CANDIDATES = 64
 _PROBES = 4
 
 
-class Outline(RequestBody):
+class PieceList(RequestBody):
     size: int
     pieces: list[Digest]
 
@@ -34,12 +34,12 @@ class Outline(RequestBody):
         return self
 
 
-def outline_of(blobs: BlobStore, digest: str) -> Outline:
+def outline_of(blobs: BlobStore, digest: str) -> PieceList:
     def work_out() -> object:
         pieces = [_hash(chunk) for chunk in blobs.chunks(digest)]
         return {"size": blobs.size(digest), "pieces": pieces}
 
-    return Outline.model_validate(blobs.notes.recall(digest, _TOPIC, work_out))
+    return PieceList.model_validate(blobs.notes.recall(digest, _TOPIC, work_out))
 
 
 def large_among(blobs: BlobStore, digests: Iterable[str]) -> list[str]:
@@ -57,7 +57,7 @@ def read_pieces(blobs: BlobStore, digest: str, indexes: Iterable[int]) -> Iterat
         raise LostBlobError(digest) from None
 
 
-def changes(blobs: BlobStore, new: Outline, candidates: Iterable[str]) -> tuple[str, list[int]] | None:
+def changes(blobs: BlobStore, new: PieceList, candidates: Iterable[str]) -> tuple[str, list[int]] | None:
     """A like blob, and the pieces that it lacks. None if no candidate saves half."""
     with suppress(LostBlobError):
         if base := _likest(blobs, new, candidates):
@@ -67,7 +67,7 @@ def changes(blobs: BlobStore, new: Outline, candidates: Iterable[str]) -> tuple[
     return None
 
 
-def assemble(blobs: BlobStore, digest: str, outline: Outline) -> list[int] | None:
+def assemble(blobs: BlobStore, digest: str, outline: PieceList) -> list[int] | None:
     """Make the blob, or give the pieces that must first be here, as blobs. None if it has to come whole."""
     if not blobs.absent([digest]):
         return []
@@ -85,7 +85,7 @@ def assemble(blobs: BlobStore, digest: str, outline: Outline) -> list[int] | Non
     return None if blobs.absent([digest]) else []
 
 
-def _join(blobs: BlobStore, digest: str, outline: Outline, base: str, differing: Sequence[int]) -> None:
+def _join(blobs: BlobStore, digest: str, outline: PieceList, base: str, differing: Sequence[int]) -> None:
     """It goes on where an earlier try was cut off. The last piece has the whole checked."""
     rest = range(min(blobs.received_bytes(digest), outline.size - 1) // PIECE_BYTES, len(outline.pieces))
     new = set(differing)
@@ -96,7 +96,7 @@ def _join(blobs: BlobStore, digest: str, outline: Outline, base: str, differing:
         blobs.commit([digest])
 
 
-def _likest(blobs: BlobStore, new: Outline, candidates: Iterable[str]) -> str | None:
+def _likest(blobs: BlobStore, new: PieceList, candidates: Iterable[str]) -> str | None:
     """Going by a few pieces. Of equals, the nearest in size, and then the last used."""
     ranked = []
     for digest in large_among(blobs, candidates):

@@ -18,7 +18,7 @@ RANGE_BYTES = 64 << 20
 """The most that is kept of one resource."""
 
 
-class Span(NamedTuple):
+class DispatchRange(NamedTuple):
     """Dispatches from `start` up to `stop`, and how much of each of their outputs is asked for."""
 
     start: int
@@ -26,7 +26,7 @@ class Span(NamedTuple):
     length_bytes: int
 
 
-_ALL = Span(0, (1 << 32) - 1, RANGE_BYTES)
+_ALL = DispatchRange(0, (1 << 32) - 1, RANGE_BYTES)
 
 
 class Tolerance(Record):
@@ -88,13 +88,13 @@ class Parting(Record):
 class Wanted(Record):
     """The dispatches that one side is to capture. Both counts go from 0, over all the test's processes."""
 
-    sites: tuple[Span, ...] = (_ALL,)
+    sites: tuple[DispatchRange, ...] = (_ALL,)
     """In the order in which they are recorded."""
-    executions: tuple[Span, ...] = (_ALL,)
+    executions: tuple[DispatchRange, ...] = (_ALL,)
     """In the order in which they are submitted."""
 
 
-class Findings(Record):
+class CaptureFindings(Record):
     """Of the passes so far."""
 
     difference: Difference | None = None
@@ -113,11 +113,11 @@ class Focus(Record):
     number: int = 1
     budget_bytes: int = Field(default=BUDGET_BYTES, ge=1 << 16, le=1 << 30)
     wants_inputs: bool = True
-    dispatches: tuple[Span, ...] = (_ALL._replace(length_bytes=0),)
+    dispatches: tuple[DispatchRange, ...] = (_ALL._replace(length_bytes=0),)
     """Those of the suspect that are still to be compared, with the least that is known to be needed."""
     suspect: Wanted = Wanted()
     reference: Wanted = Wanted()
-    findings: Findings = Findings()
+    findings: CaptureFindings = CaptureFindings()
 
     def __hash__(self) -> int:
         """Agents keep a tracer for each `Tracing`, and a difference's files cannot be hashed."""
@@ -133,7 +133,7 @@ class Capture(Record):
     """The reference side's `recording` of this pass. None on that side."""
 
 
-class Comparison(Record):
+class CaptureComparison(Record):
     deviations: tuple[Deviation, ...] = ()
     """The dispatches that this pass compared. A later pass's figure replaces an earlier one's."""
     difference: Difference | None = None
@@ -151,5 +151,5 @@ class Captured(Record):
     transferred_bytes: int = 0
     recording: Digest | None = None
     """On the reference side."""
-    comparison: Comparison | None = None
+    comparison: CaptureComparison | None = None
     """On the suspect side."""

@@ -14,8 +14,8 @@ import httpx
 from testrack.core.errors import InputError
 from testrack.core.stopping import check_stop
 from testrack.core.storage.blobs import BlobStore, LostBlobError, MismatchError
-from testrack.core.storage.pieces import Outline, assemble, large_among, outline_of
-from testrack.core.wire.client import TRANSFER_TIMEOUT, Connection, NotFoundError, UnreachableError
+from testrack.core.storage.pieces import PieceList, assemble, large_among, outline_of
+from testrack.core.wire.client import TRANSFER_TIMEOUT, NotFoundError, ServerConnection, UnreachableError
 from testrack.core.wire.pack import Unpacker, pack, pack_of_pieces
 
 DIGESTS_PER_REQUEST = 5000
@@ -40,7 +40,7 @@ class _Remainder:
 
 
 class BlobCache(BlobStore):
-    def __init__(self, root: Path, connection: Connection) -> None:
+    def __init__(self, root: Path, connection: ServerConnection) -> None:
         super().__init__(root)
         self._connection = connection
 
@@ -96,7 +96,7 @@ class BlobCache(BlobStore):
 
     def _download_changes(self, digest: str) -> bool:
         answer = self._connection.send("GET", f"/blobs/{digest}/outline", timeout=_READING_TIMEOUT)
-        outline = Outline.model_validate_json(answer)
+        outline = PieceList.model_validate_json(answer)
         if lacked := assemble(self, digest, outline):
             self._receive(f"/blobs/{digest}/pieces", lacked)
             lacked = assemble(self, digest, outline)

@@ -46,7 +46,7 @@ def _is_address(url: str) -> bool:
         return False
 
 
-class Connection:
+class ServerConnection:
     def __init__(self, url: str, token: str, *, patience_s: float = 120, is_own: bool = False) -> None:
         """`patience_s` is how long `persist` waits for a server that is down.
 

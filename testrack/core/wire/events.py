@@ -52,7 +52,7 @@ class Listed(Record):
     needs_features: dict[str, tuple[str, ...]] = {}
     """By test: what pytest's markers ask of a device."""
     fixtures: dict[str, tuple[str, ...]] = {}
-    """By test, the set-ups and clean-ups that are picked with it."""
+    """By test, the set-ups and clean-ups that are selected with it."""
     together: tuple[tuple[str, ...], ...] = ()
     """Tests that depend on each other, and so belong in one batch."""
     notices: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from typing import Any
 
 from testrack.core.devices import Device
 from testrack.core.errors import InputError
-from testrack.core.wire.client import Connection
+from testrack.core.wire.client import ServerConnection
 from testrack.core.wire.sync import PROTOCOL, LeaseReport, Sync, SyncReply, Versioned, WorkerRole
 
 _ASK_AGAIN_S = 0.5
@@ -21,7 +21,7 @@ class UnwelcomeError(InputError):
 
 
 class Line:
-    def __init__(self, connection: Connection, role: WorkerRole, name: str, slots: int) -> None:
+    def __init__(self, connection: ServerConnection, role: WorkerRole, name: str, slots: int) -> None:
         self.slots = slots
         self._connection, self._role, self._name = connection, role, name
         self._instance = secrets.token_hex(8)

@@ -19,7 +19,7 @@ def pack(store: BlobStore, digests: Iterable[str], start: int = 0) -> Iterator[b
         try:
             size = store.path(digest).stat().st_size
         except FileNotFoundError:
-            store.note_loss()
+            store.note_damage()
             raise LostBlobError(digest) from None
         pending += _header(digest, max(size - start, 0))
         for chunk in store.chunks(digest, start):

@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from testrack.core.job_file.job import Cases, Comparison, Metric, OutputRules
+from testrack.core.job_file.job import Cases, Metric, OutputRules, TensorCheck
 from testrack.core.record import Record
 
 
-class Invocation(Record):
+class ProgramSetup(Record):
     """How a program is started, and what is asked of each of its tests."""
 
     args: tuple[str, ...] = ()
@@ -30,10 +30,10 @@ class Invocation(Record):
 class Command(Record):
     program: str
     """With a `/`, a file of the suite; otherwise a program of the device."""
-    invocation: Invocation
+    invocation: ProgramSetup
     skip_status: int | None = None
     cases: Cases | None = None
-    compare: tuple[Comparison, ...] = ()
+    compare: tuple[TensorCheck, ...] = ()
 
 
 class Commands(Record):
@@ -45,21 +45,21 @@ class FrameworkPrograms(Record):
     kind: Literal["framework"] = "framework"
     framework: str
     paths: tuple[str, ...]
-    invocation: Invocation
+    invocation: ProgramSetup
 
 
 class CTestPrograms(Record):
     kind: Literal["ctest"] = "ctest"
     listing: str
     """The path of CTest's listing among the suite's files."""
-    invocation: Invocation
+    invocation: ProgramSetup
     """What a test's own properties add to."""
 
 
 class PytestPrograms(Record):
     kind: Literal["pytest"] = "pytest"
     path: str
-    invocation: Invocation
+    invocation: ProgramSetup
 
 
 Programs = Annotated[

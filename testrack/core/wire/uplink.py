@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from testrack.core.devices import Device
 from testrack.core.errors import TestrackError
 from testrack.core.stopping import stopping_when
-from testrack.core.wire.client import Connection, TokenError
+from testrack.core.wire.client import ServerConnection, TokenError
 from testrack.core.wire.lease import SYNC_BYTES, Lease, weight
 from testrack.core.wire.line import Line, UnwelcomeError
 from testrack.core.wire.sync import LeaseReport, Pace, WorkerRole
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 class Uplink:
     def __init__(
         self,
-        connection: Connection,
+        connection: ServerConnection,
         role: WorkerRole,
         name: str,
         *,

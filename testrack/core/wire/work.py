@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from testrack.core.job_file.job import Build
-from testrack.core.record import Record
+from testrack.core.record import Record, stored_as
 from testrack.core.sources import GitSource
 from testrack.core.storage.bundle import Digest
 from testrack.core.vulkan.capture import Capture
@@ -31,8 +31,8 @@ class CheckoutWork(Record):
 
 class BuildWork(Record):
     kind: Literal["build"] = "build"
-    slot: str
-    """Builds of one slot and trust share a folder, and so are incremental."""
+    folder_key: Annotated[str, stored_as("slot")]
+    """Builds of one key and trust share a folder, and so are incremental."""
     trust: str = TRUSTED
     """Or one pull request's name. Code of one trust never touches what another uses."""
     source: Digest
@@ -45,7 +45,7 @@ class BuildWork(Record):
 class Payload(Record):
     """The files that a suite needs on its device."""
 
-    slot: str
+    workdir: Annotated[str, stored_as("slot")]
     """Names the folder on the device. The suites of one build of one job share it."""
     bundle: Digest
     """All that may be in the folder; anything else there is stale."""

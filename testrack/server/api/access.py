@@ -7,24 +7,24 @@ from anyio import to_thread
 from fastapi import Depends, HTTPException
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from testrack.messages.tokens import Role
+from testrack.messages.tokens import TokenRole
 from testrack.server.api.backend import TheBackend
 
-READERS = (Role.READ, Role.SUBMIT)
-SUBMITTERS = (Role.SUBMIT,)
+READERS = (TokenRole.READ, TokenRole.SUBMIT)
+SUBMITTERS = (TokenRole.SUBMIT,)
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def is_allowed(role: Role | None, roles: Sequence[Role]) -> bool:
-    return role is Role.ADMIN or role in roles
+def is_allowed(role: TokenRole | None, roles: Sequence[TokenRole]) -> bool:
+    return role is TokenRole.ADMIN or role in roles
 
 
-def named(roles: Sequence[Role]) -> str:
-    return " or ".join(roles or [Role.ADMIN])
+def named(roles: Sequence[TokenRole]) -> str:
+    return " or ".join(roles or [TokenRole.ADMIN])
 
 
-def allow(*roles: Role) -> Callable[..., Awaitable[None]]:
+def allow(*roles: TokenRole) -> Callable[..., Awaitable[None]]:
     """A dependency that lets through admins and holders of one of `roles`."""
 
     async def check(backend: TheBackend, bearer: _Bearer) -> None:

@@ -17,7 +17,7 @@ from testrack.server.runs.submitting.new_run import submit
 from testrack.server.store.database import Store, Transaction
 from testrack.server.store.schema.runs import Run
 
-_SAME_FOR_ONE_KEY = ("job", "source", "picks", "device", "inquiry", "branch", "pr")
+_SAME_FOR_ONE_KEY = ("job", "source", "selections", "device", "question", "branch", "pr")
 
 
 def admit(db: Transaction, submission: Submission) -> Run:

@@ -14,10 +14,10 @@ from starlette.requests import ClientDisconnect
 
 from testrack.core.storage.blobs import DiskFullError, LostBlobError, MismatchError
 from testrack.core.storage.bundle import Digest
-from testrack.core.storage.pieces import Outline, assemble, large_among, outline_of
+from testrack.core.storage.pieces import PieceList, assemble, large_among, outline_of
 from testrack.core.wire.cache import DIGESTS_PER_REQUEST, RECEIVED_HEADER
 from testrack.core.wire.pack import Unpacker, pack, pack_of_pieces
-from testrack.messages.tokens import Role
+from testrack.messages.tokens import TokenRole
 from testrack.server.api.access import READERS, SUBMITTERS, allow
 from testrack.server.api.backend import TheBackend
 
@@ -30,8 +30,8 @@ Start = Annotated[int | None, Query(ge=0, lt=1 << 60)]
 T = TypeVar("T")
 
 router = APIRouter(prefix="/blobs", include_in_schema=False)
-_uploads = [Depends(allow(*SUBMITTERS, Role.WORKER))]
-_downloads = [Depends(allow(*READERS, Role.WORKER))]
+_uploads = [Depends(allow(*SUBMITTERS, TokenRole.WORKER))]
+_downloads = [Depends(allow(*READERS, TokenRole.WORKER))]
 _disk_threads: RunVar[CapacityLimiter] = RunVar("disk_threads")
 
 
@@ -61,7 +61,7 @@ async def upload(backend: TheBackend, request: Request, start: Start = None) -> 
 
 
 @router.post("/{digest}/assemble", dependencies=_uploads)
-async def assemble_from_pieces(backend: TheBackend, digest: Digest, outline: Outline) -> list[int] | None:
+async def assemble_from_pieces(backend: TheBackend, digest: Digest, outline: PieceList) -> list[int] | None:
     if outline.size > backend.max_blob_bytes:
         return None  # The upload is then refused, with the reason.
     try:
@@ -76,7 +76,7 @@ async def large(backend: TheBackend, digests: Digests) -> list[str]:
 
 
 @router.get("/{digest}/outline", dependencies=_downloads)
-async def outline(backend: TheBackend, digest: Digest) -> Outline:
+async def outline(backend: TheBackend, digest: Digest) -> PieceList:
     with suppress(LostBlobError):
         if await large(backend, [digest]):
             return await _on_disk(partial(outline_of, backend.store.blobs, digest))
@@ -92,7 +92,7 @@ async def pieces(backend: TheBackend, digest: Digest, indexes: Indexes) -> Strea
 async def download(backend: TheBackend, digests: Digests, start: Start = None) -> StreamingResponse:
     blobs = backend.store.blobs
     if absent := await _on_disk(partial(blobs.absent, digests)):
-        await _on_disk(blobs.note_loss)
+        await _on_disk(blobs.note_damage)
         raise HTTPException(404, f"there is no blob {absent[0]}")
     return _streamed(pack(blobs, digests, start or 0))
 

@@ -5,13 +5,15 @@ from functools import partial
 from fastapi import APIRouter, Depends, Request, Response
 
 from testrack.core.storage.bundle import Digest
-from testrack.messages.tokens import Role
+from testrack.messages.tokens import TokenRole
 from testrack.server.api.access import allow
 from testrack.server.api.backend import TheBackend
 from testrack.server.runs.builds import cached_bundle
 from testrack.server.syncs import answer_syncs
 
-router = APIRouter(prefix="/workers", include_in_schema=False, dependencies=[Depends(allow(Role.WORKER))])
+router = APIRouter(
+    prefix="/workers", include_in_schema=False, dependencies=[Depends(allow(TokenRole.WORKER))]
+)
 
 
 @router.post("/sync")

@@ -22,7 +22,7 @@ def rejudged(judgement: Judgement, result: Result, base: Trial, doubt: str) -> J
         verdict, how = Verdict.BROKEN_ON_BASE, ", in the same way"
     elif base.failures:
         how = f", in another way: {wording.gist(base.message)}"
-    note = f"{judgement.note} On the base, it {wording.conduct(base)}{how}.".strip()
+    note = f"{judgement.note} On the base, it {wording.behaviour(base)}{how}.".strip()
     return judgement.model_copy(update={"verdict": verdict, "note": note})
 
 

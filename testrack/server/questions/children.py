@@ -1,9 +1,9 @@
 """Starting child runs, and reading them.
 
-An inquiry is a plain function that asks one question after another. A question with no answer yet starts a
-child run and raises; when that run has ended, the function is called again from the top, and gets further.
-So it keeps no state, and outlives a restart of the server. It must ask the same questions each time, and
-change nothing before it has every answer.
+A question is answered by a plain function that asks for one child run after another. Asking for a new one
+starts it and raises; when that run has ended, the function is called again from the top, and gets further.
+So it keeps no state, and outlives a restart of the server. It must ask for the same runs each time, and
+change nothing before it has every reply.
 """
 
 from collections.abc import Sequence
@@ -18,14 +18,13 @@ from testrack.core.job_file.job import Job
 from testrack.core.job_file.patterns import matches
 from testrack.core.sources import Snapshot, Source
 from testrack.core.storage.bundle import Bundle
-from testrack.messages.answers import Conduct, Trial
+from testrack.messages.answers import Behaviour, Trial
 from testrack.messages.questions import AgainstBase
 from testrack.messages.results import Result
 from testrack.messages.runs import Blame, BuildState
-from testrack.messages.submission import Pick, Submission
+from testrack.messages.submission import Selection, Submission
 from testrack.server.questions import trials
-from testrack.server.runs.submitting.base_tree import checkout_of
-from testrack.server.runs.submitting.new_run import purpose_of, submit
+from testrack.server.runs.submitting.new_run import checkout_of, purpose_of, submit
 from testrack.server.store import results
 from testrack.server.store.database import Transaction
 from testrack.server.store.schema.runs import Run
@@ -48,9 +47,9 @@ class Reply:
     def results(self) -> dict[trials.Key, Result]:
         return {trials.key(result): result for result in results.every(self._db, self.run)}
 
-    def picked(self) -> list[Result]:
+    def selected(self) -> list[Result]:
         """Without the other rows of a command, when one row was asked for."""
-        patterns = {test for pick in self.run.submission.picks for test in pick.tests}
+        patterns = {test for selection in self.run.submission.selections for test in selection.tests}
         return [each for each in self.results.values() if any(matches(each.test, p) for p in patterns)]
 
     def trial(self, of: Result) -> Trial:
@@ -58,26 +57,26 @@ class Reply:
         if obstacle := self.obstacle(of.suite):
             return obstacle
         found = self.results.get(trials.key(of))
-        return trials.trial(found, self.run.id) if found else self._untried(Conduct.IS_ABSENT)
+        return trials.trial(found, self.run.id) if found else self._untried(Behaviour.IS_ABSENT)
 
     def obstacle(self, suite: str) -> Trial | None:
         """Why the results of the suite, if it has any, say nothing."""
         run = self.run
         errors = [each for each in run.errors if each.suite in (None, suite)]
         if trouble := next((each for each in errors if each.blame is Blame.FARM), None):
-            return self._untried(Conduct.FARM_TROUBLE, trouble.message)
+            return self._untried(Behaviour.FARM_TROUBLE, trouble.message)
         needed = run.submission.job.suites[suite].build
         for build in run.builds:
             if build.state is BuildState.FAILED and (build.name in needed or not run.snapshot):
-                return self._untried(Conduct.DOES_NOT_BUILD, build.message)
+                return self._untried(Behaviour.DOES_NOT_BUILD, build.message)
         groups = [group for group in run.groups if group.suite == suite]
         if groups and all(group.listed is not None for group in groups):
             return None
         message = next((each.message for each in errors if each.suite), "")
-        return self._untried(Conduct.DOES_NOT_START if groups else Conduct.IS_ABSENT, message)
+        return self._untried(Behaviour.DOES_NOT_START if groups else Behaviour.IS_ABSENT, message)
 
-    def _untried(self, conduct: Conduct, message: str = "") -> Trial:
-        return Trial(conduct=conduct, run=self.run.id, message=message)
+    def _untried(self, behaviour: Behaviour, message: str = "") -> Trial:
+        return Trial(behaviour=behaviour, run=self.run.id, message=message)
 
 
 class Children:
@@ -94,14 +93,14 @@ class Children:
         self,
         stage: str,
         source: Source,
-        picks: Sequence[Pick],
+        selections: Sequence[Selection],
         *,
         detail: str = "",
         job: Job | None = None,
         times: int = 0,
         device: str | None = None,
     ) -> Reply:
-        """With `times`, each test is executed exactly that often. Without picks, nothing is."""
+        """With `times`, each test is executed exactly that often. Without selections, nothing is."""
         if (purpose := purpose_of(stage, detail)) in self._ended:
             return Reply(self.db, self._ended[purpose])
         asked = self.parent.submission
@@ -110,14 +109,14 @@ class Children:
             job=_repeating(job, times) if times else job,
             source=source,
             source_name=asked.source_name,
-            picks=tuple(picks),
-            device=device or (None if any(pick.place for pick in picks) else asked.device),
+            selections=tuple(selections),
+            device=device or (None if any(selection.place for selection in selections) else asked.device),
             inputs=asked.inputs if source == self.parent.snapshot else self.lent_inputs,
             borrowed=asked.borrowed,
             pr=asked.pr,
         )
         child = submit(self.db, submission, parent=self.parent, stage=stage, detail=detail)
-        if not picks:
+        if not selections:
             child.unplanned = ()
         raise UnansweredError(child)
 
@@ -125,7 +124,7 @@ class Children:
     def lent_inputs(self) -> str | None:
         """Code may have been built from the change, and a base that ran it would excuse its faults."""
         asked, blobs = self.parent.submission, self.db.store.blobs
-        if not (asked.inputs and isinstance(asked.inquiry, AgainstBase)):
+        if not (asked.inputs and isinstance(asked.question, AgainstBase)):
             return asked.inputs
         inputs = asked.inputs
 
@@ -151,7 +150,7 @@ class Children:
         if not run.status.is_final:
             raise UnansweredError(run)
         reasons = "; ".join(error.message for error in run.errors)
-        return run.snapshot or Trial(conduct=Conduct.FARM_TROUBLE, run=run.id, message=reasons)
+        return run.snapshot or Trial(behaviour=Behaviour.FARM_TROUBLE, run=run.id, message=reasons)
 
 
 def _repeating(job: Job, times: int) -> Job:

@@ -9,17 +9,17 @@ from testrack.builder.folder import contents
 from testrack.core.job_file.patterns import matches
 from testrack.core.paths import parents
 from testrack.core.storage.bundle import Bundle, File
-from testrack.messages.answers import Conduct, ProofEnding, Trial
+from testrack.messages.answers import Behaviour, ProofEnding, Trial
 
 # In the name of a file or of a folder above it: tests, test_data, add_test.cpp, AddTest.java, conftest.py.
 _TEST_NAME = re.compile(
     r"(?:^|[/_.-])(?:(?i:(?:unit|conf|g)?test(?:s|ing|data)?)(?:$|[/_.-])|[Tt]est[A-Z])|[a-z0-9]Tests?[/.]"
 )
 _WITHOUT_FIX = {
-    Conduct.FAILS: ProofEnding.PROVEN,
-    Conduct.PASSES: ProofEnding.PASSES_BOTH_WAYS,
-    Conduct.IS_SKIPPED: ProofEnding.SKIPPED,
-    Conduct.DOES_NOT_BUILD: ProofEnding.DOES_NOT_BUILD_WITHOUT_FIX,
+    Behaviour.FAILS: ProofEnding.PROVEN,
+    Behaviour.PASSES: ProofEnding.PASSES_BOTH_WAYS,
+    Behaviour.IS_SKIPPED: ProofEnding.SKIPPED,
+    Behaviour.DOES_NOT_BUILD: ProofEnding.DOES_NOT_BUILD_WITHOUT_FIX,
 }
 
 
@@ -57,13 +57,13 @@ def take_out_fix(base: Bundle, change: Bundle, keep: Sequence[str]) -> Unfixed:
 
 
 def ending(without_fix: Trial, with_fix: Trial) -> ProofEnding:
-    before, after = without_fix.conduct, with_fix.conduct
-    if Conduct.FLAKES in (before, after):
+    before, after = without_fix.behaviour, with_fix.behaviour
+    if Behaviour.FLAKES in (before, after):
         return ProofEnding.FLAKY
-    if after is Conduct.FAILS:
-        return ProofEnding.FAILS_BOTH_WAYS if before is Conduct.FAILS else ProofEnding.FAILS_WITH_FIX
-    if Conduct.FARM_TROUBLE in (before, after):
+    if after is Behaviour.FAILS:
+        return ProofEnding.FAILS_BOTH_WAYS if before is Behaviour.FAILS else ProofEnding.FAILS_WITH_FIX
+    if Behaviour.FARM_TROUBLE in (before, after):
         return ProofEnding.FARM_TROUBLE
-    if after is not Conduct.PASSES:
-        return ProofEnding.SKIPPED if after is Conduct.IS_SKIPPED else ProofEnding.DOES_NOT_RUN_WITH_FIX
+    if after is not Behaviour.PASSES:
+        return ProofEnding.SKIPPED if after is Behaviour.IS_SKIPPED else ProofEnding.DOES_NOT_RUN_WITH_FIX
     return _WITHOUT_FIX.get(before, ProofEnding.DOES_NOT_RUN_WITHOUT_FIX)

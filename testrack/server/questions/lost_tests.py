@@ -11,7 +11,7 @@ from testrack.core.outcomes import Outcome
 from testrack.messages import results as messages
 from testrack.messages.answers import LostTest
 from testrack.messages.runs import BuildState
-from testrack.messages.submission import Pick, Place
+from testrack.messages.submission import Place, Selection
 from testrack.server.questions import trials
 from testrack.server.questions.base import Base
 from testrack.server.store.database import Transaction
@@ -36,13 +36,13 @@ def twins_on(base: Base, db: Transaction, run: Run) -> Twins:
     groups = _listed(run)
     stored = {group: twin for group in groups if (twin := _stored_pass(db, group, base))}
     # A suite that did not build is asked for as well, to tell whether it builds on the base.
-    picks = [Pick(suite=name, unlisted=True) for name in _unbuilt_suites(run)]
-    picks += [
-        _pick_for_what_is_lacked(db, group)
+    selections = [Selection(suite=name, unlisted=True) for name in _unbuilt_suites(run)]
+    selections += [
+        _selection_for_what_is_lacked(db, group)
         for group in groups
         if not (group in stored or group.plan.left_out)
     ]
-    reply = base.ask("looking for tests that only the base has", picks, times=1)
+    reply = base.ask("looking for tests that only the base has", selections, times=1)
     asked = {(twin.suite, twin.name): twin for twin in reply.run.groups} if reply else {}
     return Twins(stored, {group: twin for group in groups if (twin := asked.get((group.suite, group.name)))})
 
@@ -103,13 +103,15 @@ def _results(db: Transaction, group: Group, *conditions: ColumnElement[bool]) ->
     return [describe(db, row, group) for row in rows]
 
 
-def _pick_for_what_is_lacked(db: Transaction, group: Group) -> Pick:
+def _selection_for_what_is_lacked(db: Transaction, group: Group) -> Selection:
     """No listing shows a command's rows, so a suite with `cases` runs whole."""
     facts = db.facts(group.kind_id)
     place = Place(
         group=group.name, device=group.device, platform=facts.platform, driver=facts.driver, gpu=facts.gpu
     )
-    return Pick(suite=group.suite, tests=group.plan.tests, place=place, unlisted=not group.spec.reports_cases)
+    return Selection(
+        suite=group.suite, tests=group.plan.tests, place=place, unlisted=not group.spec.reports_cases
+    )
 
 
 def _stored_pass(db: Transaction, group: Group, base: Base) -> Group | None:

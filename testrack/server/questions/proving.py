@@ -6,10 +6,10 @@ from testrack.core.job_file.job import Job
 from testrack.core.sources import Snapshot
 from testrack.core.storage.bundle import Bundle
 from testrack.core.wire.wants import Wants
-from testrack.messages.answers import BothWays, Conduct, ProofAnswer, ProofEnding, Trial
+from testrack.messages.answers import Behaviour, BothWays, ProofAnswer, ProofEnding, Trial
 from testrack.messages.questions import Proof
 from testrack.messages.runs import Blame
-from testrack.messages.submission import picks_for
+from testrack.messages.submission import selections_for
 from testrack.server.questions import fixes, trials, wording
 from testrack.server.questions.children import Children
 from testrack.server.runs.planning.links import real_files
@@ -21,33 +21,33 @@ _TIMES = 5
 """On each side. A test that fails at random then gets through once in 2,000 proofs, at worst."""
 
 
-def prove(children: Children, inquiry: Proof) -> ProofAnswer:
-    answer = _answer(children, inquiry)
+def prove(children: Children, question: Proof) -> ProofAnswer:
+    answer = _answer(children, question)
     if answer.ending is not ProofEnding.PROVEN:
         blame = Blame.FARM if answer.ending is ProofEnding.FARM_TROUBLE else Blame.SUITE
         note(children.db, children.parent, blame, wording.PROOF_ENDINGS[answer.ending])
     return answer
 
 
-def _answer(children: Children, inquiry: Proof) -> ProofAnswer:
+def _answer(children: Children, question: Proof) -> ProofAnswer:
     run, store = children.parent, children.db.store
-    tests = children.own.picked()
+    tests = children.own.selected()
     if not (tests and run.snapshot):
         return ProofAnswer(ending=_why_no_tests(children))
-    base = children.base(inquiry.base)
+    base = children.base(question.base)
     if isinstance(base, Trial):
         note(children.db, run, Blame.FARM, f"the base could not be checked out: {base.message}")
         return ProofAnswer(ending=ProofEnding.FARM_TROUBLE)
-    take_out = partial(_without_fix, store, run.submission.job, base, run.snapshot, inquiry)
+    take_out = partial(_without_fix, store, run.submission.job, base, run.snapshot, question)
     tree, kept, taken_out = children.db.reading(run, "without the fix", take_out)
-    without = children.ask("running the test without the fix", tree, picks_for(tests), times=_TIMES)
+    without = children.ask("running the test without the fix", tree, selections_for(tests), times=_TIMES)
     with_fix = {each.id: trials.trial(each, run.id) for each in tests}
     hopeful = [
         each for each in tests if fixes.ending(without.trial(each), with_fix[each.id]) is ProofEnding.PROVEN
     ]
     if hopeful:
         again = children.ask(
-            "repeating the test with the fix", run.snapshot, picks_for(hopeful), times=_TIMES
+            "repeating the test with the fix", run.snapshot, selections_for(hopeful), times=_TIMES
         )
         with_fix |= {each.id: trials.pooled(with_fix[each.id], again.trial(each)) for each in hopeful}
     rows = tuple(
@@ -65,11 +65,11 @@ def _answer(children: Children, inquiry: Proof) -> ProofAnswer:
 
 
 def _without_fix(
-    store: Store, job: Job, base: Snapshot, change: Snapshot, inquiry: Proof
+    store: Store, job: Job, base: Snapshot, change: Snapshot, question: Proof
 ) -> tuple[Snapshot, tuple[str, ...], tuple[str, ...]]:
     """The tree, the changed files that it keeps, and those that were taken out."""
     tree, kept, taken_out = fixes.take_out_fix(
-        _used(store, job, base), _used(store, job, change), inquiry.keep
+        _used(store, job, base), _used(store, job, change), question.keep
     )
     return (
         Snapshot(bundle=store.blobs.put_bundle(tree), commit=base.commit, dirty=bool(kept)),
@@ -89,7 +89,7 @@ def _used(store: Store, job: Job, tree: Snapshot) -> Bundle:
 
 def _why_no_tests(children: Children) -> ProofEnding:
     suites = children.parent.submission.suites
-    met = {obstacle.conduct for suite in suites if (obstacle := children.own.obstacle(suite))}
-    if met - {Conduct.FARM_TROUBLE}:
+    met = {obstacle.behaviour for suite in suites if (obstacle := children.own.obstacle(suite))}
+    if met - {Behaviour.FARM_TROUBLE}:
         return ProofEnding.DOES_NOT_RUN_WITH_FIX
     return ProofEnding.FARM_TROUBLE if met else ProofEnding.NO_SUCH_TEST

@@ -3,7 +3,7 @@
 import math
 
 from testrack.core.sources import Snapshot
-from testrack.messages.answers import Conduct, Trial
+from testrack.messages.answers import Behaviour, Trial
 from testrack.messages.questions import AgainstBase
 from testrack.messages.results import Result
 from testrack.server.questions import speed, timing, trials
@@ -21,8 +21,8 @@ class Slowdown:
         self._base = Base(children, AgainstBase(base=good))
         self._better = speed.better(children.parent.submission.job.suites[result.suite], metric)
         self._whole = self._timed(bad)
-        loss = (self._whole or 1) ** (-1 if self._better == "higher" else 1)
-        self.is_there = loss >= speed.LEAST_CHANGE
+        slowdown = (self._whole or 1) ** (-1 if self._better == "higher" else 1)
+        self.is_there = slowdown >= speed.LEAST_CHANGE
 
     def at_bad(self) -> Trial:
         return self._judged(self._whole, self._children.parent.id)
@@ -31,8 +31,8 @@ class Slowdown:
         """`reply` has executed the test once, at the commit in question."""
         trial, tree = reply.trial(self._result), reply.run.snapshot
         if trial.failures:  # It is stepped over, as one that does not build.
-            return Trial(conduct=Conduct.DOES_NOT_START, run=trial.run, message=trial.message)
-        if not (tree and trial.conduct is Conduct.PASSES):
+            return Trial(behaviour=Behaviour.DOES_NOT_START, run=trial.run, message=trial.message)
+        if not (tree and trial.behaviour is Behaviour.PASSES):
             return trial
         return self._judged(1.0 if tree.commit == self._good.commit else self._timed(tree), trial.run)
 
@@ -47,9 +47,9 @@ class Slowdown:
 
     def _judged(self, ratio: float | None, run: int) -> Trial:
         if not (ratio and self._whole):
-            return Trial(conduct=Conduct.DOES_NOT_START, run=run, message=f"it gave no {self._metric}")
+            return Trial(behaviour=Behaviour.DOES_NOT_START, run=run, message=f"it gave no {self._metric}")
         if math.log(ratio) / math.log(self._whole) > 1 / 2:
             return Trial(
-                conduct=Conduct.FAILS, run=run, executions=1, failures=1, signatures=_SLOWER, ratio=ratio
+                behaviour=Behaviour.FAILS, run=run, executions=1, failures=1, signatures=_SLOWER, ratio=ratio
             )
-        return Trial(conduct=Conduct.PASSES, run=run, executions=1, ratio=ratio)
+        return Trial(behaviour=Behaviour.PASSES, run=run, executions=1, ratio=ratio)

@@ -66,7 +66,7 @@ def estimate(
     return counted.model_copy(update={"ratio": ratio, "interval": (low, high), "finding": finding})
 
 
-def loss(change: SpeedChange | None) -> float:
+def slowdown(change: SpeedChange | None) -> float:
     """By what factor it is worse; 1 if it is not."""
     return max(change.ratio, 1 / change.ratio) if change and change.ratio and change.finding == "worse" else 1
 

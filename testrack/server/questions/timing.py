@@ -8,9 +8,9 @@ from sqlalchemy import select
 from testrack.core.job_file.job import LEAST_PAIRS
 from testrack.core.outcomes import Outcome
 from testrack.core.sources import Snapshot
-from testrack.messages.answers import Conduct, SpeedChange
+from testrack.messages.answers import Behaviour, SpeedChange
 from testrack.messages.results import Result
-from testrack.messages.submission import picks_for
+from testrack.messages.submission import selections_for
 from testrack.server.questions import speed, trials
 from testrack.server.questions.base import Base
 from testrack.server.questions.children import Children, Reply
@@ -35,10 +35,10 @@ class Turns(NamedTuple):
 
 def by_turns(children: Children, stage: str, base: Base, change: Snapshot, of: Sequence[Result]) -> Turns:
     on_base = base.try_again(stage, of, 1, "warm-up of the base")
-    if not (measured := [each for each in of if on_base[each.id].conduct is Conduct.PASSES]):
+    if not (measured := [each for each in of if on_base[each.id].behaviour is Behaviour.PASSES]):
         return Turns()
-    picks = picks_for(measured)
-    children.ask(stage, change, picks, detail="warm-up of the change", times=1)
+    selections = selections_for(measured)
+    children.ask(stage, change, selections, detail="warm-up of the change", times=1)
     affordable_pairs = trials.affordable(measured, _SIDE_BUDGET_S, least=LEAST_PAIRS, most=_USUAL_PAIRS)
     count = children.parent.submission.job.speed.pairs or affordable_pairs
     times = trials.affordable(measured, _TURN_BUDGET_S, least=1, most=_MOST_IN_A_TURN)
@@ -47,9 +47,9 @@ def by_turns(children: Children, stage: str, base: Base, change: Snapshot, of: S
         # In the order ABBA, a steady drift and the cost of going first both cancel out.
         for side in ("base", "change") if number % 2 else ("change", "base"):
             if side == "base":
-                old.append(base.ask(stage, picks, times, f"base {number}"))
+                old.append(base.ask(stage, selections, times, f"base {number}"))
             else:
-                new.append(children.ask(stage, change, picks, detail=f"change {number}", times=times))
+                new.append(children.ask(stage, change, selections, detail=f"change {number}", times=times))
     return Turns(measured, list(zip(old, new, strict=True)))
 
 

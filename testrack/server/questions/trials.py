@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from testrack.core.devices import Gpu
 from testrack.core.outcomes import Outcome, Verdict
-from testrack.messages.answers import Conduct, Subject, Trial
+from testrack.messages.answers import Behaviour, Subject, Trial
 from testrack.messages.results import Result
 from testrack.server.verdicts.judging import fingerprint
 
@@ -19,9 +19,9 @@ _MOST_EXECUTIONS = 300
 _Z = 1.645
 """For a one-sided 95% bound."""
 _BY_OUTCOME = {
-    Outcome.PASSED: Conduct.PASSES,
-    Outcome.SKIPPED: Conduct.IS_SKIPPED,
-    Outcome.NOT_RUN: Conduct.DOES_NOT_START,
+    Outcome.PASSED: Behaviour.PASSES,
+    Outcome.SKIPPED: Behaviour.IS_SKIPPED,
+    Outcome.NOT_RUN: Behaviour.DOES_NOT_START,
 }
 
 
@@ -38,15 +38,15 @@ def trial(result: Result, run: int) -> Trial:
     passes = sum(attempt.outcome is Outcome.PASSED for attempt in result.attempts)
     failures = 0
     if result.verdict is Verdict.INFRA:
-        conduct = Conduct.FARM_TROUBLE
+        behaviour = Behaviour.FARM_TROUBLE
     elif result.outcome.is_failure:
-        conduct = Conduct.FLAKES if passes else Conduct.FAILS
+        behaviour = Behaviour.FLAKES if passes else Behaviour.FAILS
         # A test that takes devices down fails with no attempt that did.
         failures = sum(attempt.outcome.is_failure for attempt in result.attempts) or 1
     else:
-        conduct = _BY_OUTCOME[result.outcome]
+        behaviour = _BY_OUTCOME[result.outcome]
     return Trial(
-        conduct=conduct,
+        behaviour=behaviour,
         run=run,
         device=result.device,
         executions=passes + failures,
@@ -70,7 +70,7 @@ def pooled(earlier: Trial, later: Trial) -> Trial:
         return later
     return (earlier if earlier.failures else later).model_copy(
         update={
-            "conduct": later.conduct if later.conduct is earlier.conduct else Conduct.FLAKES,
+            "behaviour": later.behaviour if later.behaviour is earlier.behaviour else Behaviour.FLAKES,
             "executions": earlier.executions + later.executions,
             "failures": earlier.failures + later.failures,
             "signatures": tuple(sorted({*earlier.signatures, *later.signatures})),

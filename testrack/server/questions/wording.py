@@ -1,4 +1,4 @@
-"""An inquiry's answer, in the words that reports show."""
+"""A question's answer, in the words that reports show."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -6,9 +6,9 @@ from testrack.core.job_file.job import LEAST_PAIRS, Expectation
 from testrack.messages.answers import (
     Answer,
     BaseAnswer,
+    Behaviour,
     BisectionAnswer,
     BisectionEnding,
-    Conduct,
     DivergenceAnswer,
     ProofAnswer,
     ProofEnding,
@@ -75,7 +75,7 @@ def gist(message: str) -> str:
     return one_line(message, 200).rstrip(".")
 
 
-def conduct(trial: Trial) -> str:
+def behaviour(trial: Trial) -> str:
     """What follows "it"."""
     if trial.ratio:
         return f"gives {ratio(trial.ratio)} times the good commit's number"
@@ -83,7 +83,9 @@ def conduct(trial: Trial) -> str:
         return f"fails {trial.failures} of {plural(trial.executions, 'time')}"
     if trial.executions:
         return f"passes {trial.executions} of {plural(trial.executions, 'time')}"
-    words = "met farm trouble" if trial.conduct is Conduct.FARM_TROUBLE else trial.conduct.replace("_", " ")
+    words = (
+        "met farm trouble" if trial.behaviour is Behaviour.FARM_TROUBLE else trial.behaviour.replace("_", " ")
+    )
     return f"{words} ({gist(trial.message)})" if trial.message else words
 
 
@@ -110,7 +112,7 @@ def _base(answer: BaseAnswer, *, has_errors: bool) -> Iterator[str]:
     if answer.commit:
         yield f"The base is {answer.commit[:12]}."
     for suite, obstacle in answer.obstacles.items():
-        yield f'On the base, suite "{suite}" {conduct(obstacle)}. That excuses nothing.'
+        yield f'On the base, suite "{suite}" {behaviour(obstacle)}. That excuses nothing.'
     if has_errors:
         yield "The base never excuses a failed build, an unmet requirement or another error outside tests."
 
@@ -146,7 +148,7 @@ def _proof(answer: ProofAnswer) -> Iterator[str]:
         yield _named(row)
         for side, trial in (("Without", row.without_fix), ("With", row.with_fix)):
             how = f": {gist(trial.message)}" if trial.failures else ""
-            yield f"{side} the fix, it {conduct(trial)}{how}"
+            yield f"{side} the fix, it {behaviour(trial)}{how}"
     if answer.tests:
         yield f"Kept: {names(answer.kept)}"
         yield f"Taken out: {names(answer.taken_out)}"
@@ -167,7 +169,7 @@ def _bisection(answer: BisectionAnswer) -> Iterator[Row | str]:
         yield _DEAD_ENDS[answer.ending]
     if answer.about:
         yield _named(answer.about)
-    yield from ((_commit(step.commit), f" {conduct(step.trial)}: {step.subject}") for step in answer.steps)
+    yield from ((_commit(step.commit), f" {behaviour(step.trial)}: {step.subject}") for step in answer.steps)
 
 
 def _commit(name: str) -> Phrase:
@@ -179,7 +181,7 @@ def _divergence(answer: DivergenceAnswer) -> Iterator[str]:
     yield from divergence.details(answer)
     for role, side in (("Suspect", answer.suspect), ("Reference", answer.reference)):
         if side:
-            both = f"{conduct(side.without_capture)}, and under capture it {conduct(side.with_capture)}"
+            both = f"{behaviour(side.without_capture)}, and under capture it {behaviour(side.with_capture)}"
             yield f"{role}: {_named(side)}. It {both}."
     suspect = answer.suspect
     if suspect and suspect.without_capture.failures and not suspect.with_capture.failures:

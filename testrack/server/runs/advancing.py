@@ -51,7 +51,7 @@ def advance(db: Transaction, run: Run, devices: Sequence[Candidate], *, redis_an
             return False
         run.waiting = "; ".join(list(dict.fromkeys(waits))[:_MOST_WAITS_NAMED]) or None
         return False
-    if run.submission.inquiry or run.kind is RunKind.NIGHTLY or (run.rerun_of and run.changes):
+    if run.submission.question or run.kind is RunKind.NIGHTLY or (run.rerun_of and run.changes):
         return True
     closing.finish(db, run)
     return False

@@ -36,7 +36,7 @@ def request(db: Transaction, run: Run, name: str) -> Build:
     if (job.builds[name].platform or "").startswith("linux"):  # Or `uses_gpu` would change its cache key.
         wants = wants.model_copy(update={"stand_in": False})
     work = BuildWork(
-        slot=f"{run.job}/{name}",
+        folder_key=f"{run.job}/{name}",
         trust=run.submission.trust,
         source=run.snapshot.bundle,
         source_name=run.submission.source_name or "source",
@@ -143,12 +143,12 @@ def _skip_declined(db: Transaction, build: Build) -> None:
 
 def _losers(db: Transaction, build: Build) -> dict[str, list[str]]:
     """By suite, the devices that would have run the build."""
-    job, picks = build.run.submission.job, build.run.submission.picks
+    job, selections = build.run.submission.job, build.run.submission.selections
     devices = roster.candidates(db)
     losers = {}
     for name, suite in job.suites.items():
-        own = [pick for pick in picks if pick.suite == name]
-        if build.name in suite.build and (own or not picks):
+        own = [selection for selection in selections if selection.suite == name]
+        if build.name in suite.build and (own or not selections):
             fit = fits(job, suite)[build.name]
             losers[name] = [device.name for device in takers(suite, fit, own, devices)]
     return {name: lost for name, lost in losers.items() if lost}

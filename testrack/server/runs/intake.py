@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from testrack.core.devices import State
-from testrack.core.outcomes import Role
+from testrack.core.outcomes import AttemptRole
 from testrack.core.wire import events
 from testrack.core.wire.sync import LeaseReply, Pace, Sync, SyncReply
 from testrack.core.wire.work import Order, Work
@@ -39,7 +39,7 @@ class Intake:
         self._batches: dict[int | None, Batch] = {}
         self._arrivals: dict[Group, list[Arrival]] = defaultdict(list)
         self._spans: list[dict[str, Any]] = []
-        self._last_slots: dict[int, str] = {}
+        self._last_workdirs: dict[int, str] = {}
         """By lease: that of the batch which it has just done."""
         self.is_news = False
         """There may be something for the reconciler to do."""
@@ -89,7 +89,8 @@ class Intake:
             arrivals = self._arrivals[batch.queue.group]
             arrivals.extend(Arrival(each, device.name, device.kind_id) for each in attempts)
             batch.executed += sum(
-                each.role is Role.PLANNED and not each.case_of and not is_lost(each) for each in attempts
+                each.role is AttemptRole.PLANNED and not each.case_of and not is_lost(each)
+                for each in attempts
             )
 
     def _take(self, claim: Claim, event: events.Event) -> None:
@@ -137,7 +138,7 @@ class Intake:
     def _settle(self, claim: Claim) -> None:
         if (batch := self._batches.pop(claim.lease.id, None)) is None:
             return
-        self._last_slots[claim.lease.id] = batch.queue.group.plan.payload.slot
+        self._last_workdirs[claim.lease.id] = batch.queue.group.plan.payload.workdir
         if not leases.is_complete(batch):
             self._record_attempts()
             self.is_news = True
@@ -161,8 +162,8 @@ class Intake:
     def _work(self, lease: Lease) -> Work | None:
         if lease.build:
             return lease.build.work if lease.build.state is BuildState.RUNNING else None
-        batch, last_slot = self._batches.get(lease.id), self._last_slots.get(lease.id)
-        return queues.work(self._db, batch, _candidate(self._db, lease), last_slot) if batch else None
+        batch, last_workdir = self._batches.get(lease.id), self._last_workdirs.get(lease.id)
+        return queues.work(self._db, batch, _candidate(self._db, lease), last_workdir) if batch else None
 
     def _reply(self, claim: Claim, work: Work | None) -> LeaseReply:
         """An idle holder that gets no work has come to the end of its lease."""

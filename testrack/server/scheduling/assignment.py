@@ -30,7 +30,7 @@ class Demand:
     urgency: Urgency
     batches: int
     devices: Sequence[Candidate]
-    slot: str
+    workdir: str
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def decide(demands: Sequence[Demand], holdings: Sequence[Holding]) -> Decision:
     for demand in _in_line(demands):
         untaken = [device for device in demand.devices if device.id not in taken]
         free = [device for device in untaken if device.free]
-        free.sort(key=lambda device: (wanted_by[device.id], demand.slot not in device.slots, device.id))
+        free.sort(key=lambda device: (wanted_by[device.id], demand.workdir not in device.workdirs, device.id))
         del free[demand.batches :]
         others = [held[device.id] for device in untaken if device.id in held]
         victims = [holding for holding in others if _outranks(demand, holding)]

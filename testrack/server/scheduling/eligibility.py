@@ -30,7 +30,7 @@ class Candidate:
     worker_id: int
     ready: bool
     free: bool
-    slots: tuple[str, ...] = ()
+    workdirs: tuple[str, ...] = ()
 
 
 class Fit(Record):
@@ -162,7 +162,7 @@ class GroupPlan(Record):
     """The listing's."""
     binary_sha256: str | None = None
     tests: tuple[str, ...] = ()
-    """The names or globs that were picked; none means the whole suite."""
+    """The names or globs that were selected; none means the whole suite."""
     unlisted: bool = False
     """Of those, only the ones that the parent run's group of this name lacks."""
     movable: bool = False

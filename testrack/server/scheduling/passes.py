@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from testrack.core.errors import TestrackError
 from testrack.core.job_file.job import Job, Suite
 from testrack.core.vulkan.drivers import gpu_model
-from testrack.messages.submission import Pick, Place
+from testrack.messages.submission import Place, Selection
 from testrack.server.scheduling.eligibility import Candidate, Fit, GroupPlan, fits
 
 
@@ -27,13 +27,17 @@ class Pass:
 
 
 def builds_for(
-    job: Job, suite: Suite, picks: Sequence[Pick], devices: Sequence[Candidate], named: str | None = None
+    job: Job,
+    suite: Suite,
+    selections: Sequence[Selection],
+    devices: Sequence[Candidate],
+    named: str | None = None,
 ) -> list[str | None]:
     """The suite's builds that have devices to run on. None stands for prebuilt files."""
     by_build = fits(job, suite, named)
-    served = [name for name, fit in by_build.items() if takers(suite, fit, picks, devices)]
+    served = [name for name, fit in by_build.items() if takers(suite, fit, selections, devices)]
     if unserved := [
-        by_build[name] for name in required_builds(job, suite, picks) if name not in served and not named
+        by_build[name] for name in required_builds(job, suite, selections) if name not in served and not named
     ]:
         raise NoDeviceError(*unserved)
     if not served:
@@ -43,8 +47,8 @@ def builds_for(
     return list(dict.fromkeys(served))
 
 
-def required_builds(job: Job, suite: Suite, picks: Sequence[Pick]) -> list[str]:
-    are_binding = all(pick.as_in_job for pick in picks)
+def required_builds(job: Job, suite: Suite, selections: Sequence[Selection]) -> list[str]:
+    are_binding = all(selection.as_in_job for selection in selections)
     return [name for name in suite.build if job.builds[name].required and are_binding]
 
 
@@ -54,26 +58,38 @@ def nothing_to_compare(suite: Suite, passes: Sequence[Pass]) -> str | None:
     return None
 
 
-def takers(suite: Suite, fit: Fit, picks: Sequence[Pick], devices: Sequence[Candidate]) -> list[Candidate]:
-    narrowed = [_narrowed(suite, fit, pick) for pick in picks if _is_for(pick, fit)] if picks else [fit]
+def takers(
+    suite: Suite, fit: Fit, selections: Sequence[Selection], devices: Sequence[Candidate]
+) -> list[Candidate]:
+    narrowed = (
+        [_narrowed(suite, fit, selection) for selection in selections if _is_for(selection, fit)]
+        if selections
+        else [fit]
+    )
     return [device for each in narrowed for device in each.among(devices)]
 
 
-def require_takers(job: Job, suite: Suite, picks: Sequence[Pick], devices: Sequence[Candidate]) -> None:
+def require_takers(
+    job: Job, suite: Suite, selections: Sequence[Selection], devices: Sequence[Candidate]
+) -> None:
     """A rerun must not pass for want of the GPU on which a test failed."""
-    for pick in (pick for pick in picks if pick.is_bound):
-        wanted = [_narrowed(suite, fit, pick) for fit in fits(job, suite).values() if _is_for(pick, fit)]
+    for selection in (selection for selection in selections if selection.is_bound):
+        wanted = [
+            _narrowed(suite, fit, selection) for fit in fits(job, suite).values() if _is_for(selection, fit)
+        ]
         if not any(fit.among(devices) for fit in wanted):
             raise NoDeviceError(*wanted)
 
 
 def passes_over(
-    suite: Suite, plans: Sequence[GroupPlan], picks: Sequence[Pick], devices: Sequence[Candidate]
+    suite: Suite, plans: Sequence[GroupPlan], selections: Sequence[Selection], devices: Sequence[Candidate]
 ) -> list[Pass]:
     """`plans` has one for each of the suite's builds. The reference driver's pass, if any, is the first."""
-    if any(pick.is_bound for pick in picks):
-        asked = [(plan, pick) for plan in plans for pick in picks if _is_for(pick, plan.fit)]
-        passes = [each for plan, pick in asked for each in _as_picked(suite, plan, pick, devices)]
+    if any(selection.is_bound for selection in selections):
+        asked = [
+            (plan, selection) for plan in plans for selection in selections if _is_for(selection, plan.fit)
+        ]
+        passes = [each for plan, selection in asked for each in _as_selected(suite, plan, selection, devices)]
     else:
         passes = [each for plan in plans for each in _divided(suite, plan, plan.fit.among(devices))]
     if not passes:
@@ -97,30 +113,32 @@ def _divided(suite: Suite, plan: GroupPlan, devices: Sequence[Candidate]) -> lis
     ]
 
 
-def _as_picked(suite: Suite, plan: GroupPlan, pick: Pick, devices: Sequence[Candidate]) -> list[Pass]:
-    fit = _narrowed(suite, plan.fit, pick)
-    plan, like = plan.model_copy(update={"fit": fit, "tests": pick.tests}), fit.among(devices)
-    if not (pick.place and like):
-        platform = pick.platform if len(suite.build) > 1 else None
+def _as_selected(
+    suite: Suite, plan: GroupPlan, selection: Selection, devices: Sequence[Candidate]
+) -> list[Pass]:
+    fit = _narrowed(suite, plan.fit, selection)
+    plan, like = plan.model_copy(update={"fit": fit, "tests": selection.tests}), fit.among(devices)
+    if not (selection.place and like):
+        platform = selection.platform if len(suite.build) > 1 else None
         divided = _divided(suite, plan, like)
         return [replace(each, name=" ".join(filter(None, [platform, each.name]))) for each in divided]
-    if pick.peers:
-        return [Pass(pick.place.group, plan, like)]
-    plan = plan.model_copy(update={"movable": True, "capture": pick.capture})
-    return [Pass(pick.place.group, plan, like, pin=pick.place.device)]
+    if selection.peers:
+        return [Pass(selection.place.group, plan, like)]
+    plan = plan.model_copy(update={"movable": True, "capture": selection.capture})
+    return [Pass(selection.place.group, plan, like, pin=selection.place.device)]
 
 
-def _is_for(pick: Pick, fit: Fit) -> bool:
-    return pick.platform in (None, fit.platform)
+def _is_for(selection: Selection, fit: Fit) -> bool:
+    return selection.platform in (None, fit.platform)
 
 
-def _narrowed(suite: Suite, fit: Fit, pick: Pick) -> Fit:
-    if not (place := pick.place):
+def _narrowed(suite: Suite, fit: Fit, selection: Selection) -> Fit:
+    if not (place := selection.place):
         return fit
-    if all(each.driver == suite.reference_driver for each in (place, *pick.peers)):
+    if all(each.driver == suite.reference_driver for each in (place, *selection.peers)):
         fit = fit.on_driver(place.driver)  # The reference need not be among the suite's own devices.
-    if pick.peers:
-        return fit.model_copy(update={"alike": tuple(map(_likeness, pick.peers))})
+    if selection.peers:
+        return fit.model_copy(update={"alike": tuple(map(_likeness, selection.peers))})
     return fit.like(_likeness(place))
 
 

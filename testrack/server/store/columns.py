@@ -65,7 +65,7 @@ class _Outdated:
     def __getattr__(self, name: str) -> Any:
         with suppress(KeyError, ValueError):
             field = self._fields[name]
-            value = json.loads(self._text).get(name, field.default)
+            value = json.loads(self._text).get(field.alias or name, field.default)
             return TypeAdapter(field.annotation).validate_python(value)
         raise InputError(self.refusal)
 

@@ -24,7 +24,7 @@ from testrack.server.store.failures import DatabaseError as DatabaseError
 from testrack.server.store.logs import RunLogs
 from testrack.server.store.migrations import upgrade
 from testrack.server.store.readings import Readings
-from testrack.server.store.schema.runs import Kind, Run
+from testrack.server.store.schema.runs import DeviceKind, Run
 from testrack.server.store.timekeeping import Timekeeper
 
 FARM = ""
@@ -56,7 +56,9 @@ class Transaction(Session):
 
     def facts(self, kind_id: int) -> Facts:
         if kind_id not in self.store.known_facts:
-            self.store.known_facts[kind_id] = self.scalars(select(Kind.facts).filter_by(id=kind_id)).one()
+            self.store.known_facts[kind_id] = self.scalars(
+                select(DeviceKind.facts).filter_by(id=kind_id)
+            ).one()
         return self.store.known_facts[kind_id]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import ColumnElement, Text, delete, or_, select, type_coerce
 
-from testrack.core.job_file.mapping import Section
+from testrack.core.job_file.mapping import YamlMapping
 from testrack.core.job_file.values import Duration
 from testrack.server.store.columns import Json
 from testrack.server.store.database import Store, Transaction
@@ -24,7 +24,7 @@ _PAUSE_S = 0.02
 log = logging.getLogger(__name__)
 
 
-class Retention(Section):
+class Retention(YamlMapping):
     runs: Duration = 90 * _DAY_S
     """From a run's end, for its results, logs and pulled files."""
     builds: Duration = 14 * _DAY_S

@@ -13,7 +13,7 @@ from testrack.core.wire.sync import PROTOCOL
 from testrack.messages.devices import FarmDevice
 from testrack.server.scheduling.eligibility import Candidate
 from testrack.server.store.database import Transaction
-from testrack.server.store.schema.runs import Kind
+from testrack.server.store.schema.runs import DeviceKind
 from testrack.server.store.schema.work import Device, Lease, Worker
 
 _MOST_NAMED = 3
@@ -55,8 +55,8 @@ def _is_claimed(db: Transaction, row: Device) -> bool:
 def _kind_id(db: Transaction, facts: Facts, seen: dict[str, int]) -> int:
     digest = facts.digest()
     if digest not in seen:
-        if (known := db.scalar(select(Kind.id).filter_by(digest=digest))) is None:
-            db.add(kind := Kind(digest=digest, facts=facts))
+        if (known := db.scalar(select(DeviceKind.id).filter_by(digest=digest))) is None:
+            db.add(kind := DeviceKind(digest=digest, facts=facts))
             db.flush()
             known = kind.id
         seen[digest] = known
@@ -65,7 +65,7 @@ def _kind_id(db: Transaction, facts: Facts, seen: dict[str, int]) -> int:
 
 def candidates(db: Transaction) -> list[Candidate]:
     rows = db.execute(
-        select(Device.id, Device.name, Device.kind_id, Device.worker_id, Device.state, Device.slots)
+        select(Device.id, Device.name, Device.kind_id, Device.worker_id, Device.state, Device.workdirs)
         .add_columns(Worker.slots, Lease.id)
         .join(Worker, Device.worker)
         .outerjoin(Lease, Lease.device_id == Device.id)
@@ -74,10 +74,10 @@ def candidates(db: Transaction) -> list[Candidate]:
         .order_by(Device.id)
     )
     found = []
-    for device_id, name, kind_id, worker_id, state, slots, capacity, lease_id in rows:
-        ready = state is State.READY and capacity > 0
+    for device_id, name, kind_id, worker_id, state, workdirs, slots, lease_id in rows:
+        ready = state is State.READY and slots > 0
         free = ready and lease_id is None
-        found.append(Candidate(device_id, name, kind_id, db.facts(kind_id), worker_id, ready, free, slots))
+        found.append(Candidate(device_id, name, kind_id, db.facts(kind_id), worker_id, ready, free, workdirs))
     return found
 
 

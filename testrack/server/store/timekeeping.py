@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, insert, select, text, update
 from sqlalchemy.orm import InstrumentedAttribute
 
-from testrack.server.store.schema.farm import Errand
+from testrack.server.store.schema.farm import OutboxEntry
 from testrack.server.store.schema.runs import AT_ONCE, Build, Run, Span
 from testrack.server.store.schema.work import Lease, Pulse, Queue, Worker
 
@@ -73,4 +73,4 @@ def _bridge(db: Connection, scope: str, gap_s: float, step_s: float) -> None:
         move(step_s, Span.run_id.in_(runs), Span.started, Span.ended)
         move(step_s, Lease.run_id.in_(runs), Lease.since)
     if step_s <= -_PULSE_S:
-        move(step_s, Errand.due_at > 0, Errand.due_at)
+        move(step_s, OutboxEntry.due_at > 0, OutboxEntry.due_at)

@@ -6,7 +6,7 @@ import secrets
 from sqlalchemy import select
 
 from testrack.core.errors import InputError
-from testrack.messages.tokens import Role, TokenSummary
+from testrack.messages.tokens import TokenRole, TokenSummary
 from testrack.server.store.database import Transaction
 from testrack.server.store.schema.farm import Token
 
@@ -17,7 +17,7 @@ def draw() -> str:
     return f"trk_{secrets.token_urlsafe(32)}"
 
 
-def create(db: Transaction, name: str, role: Role) -> str:
+def create(db: Transaction, name: str, role: TokenRole) -> str:
     name = name.strip()
     if not (name.isprintable() and 0 < len(name) <= _LONGEST_NAME):
         raise InputError(f"a token's name has 1 to {_LONGEST_NAME} printable characters")
@@ -36,12 +36,12 @@ def revoke(db: Transaction, name: str) -> None:
 
 def listed(db: Transaction) -> list[TokenSummary]:
     rows = db.scalars(select(Token).order_by(Token.name))
-    return [TokenSummary(name=row.name, role=Role(row.role), created_at=row.created_at) for row in rows]
+    return [TokenSummary(name=row.name, role=TokenRole(row.role), created_at=row.created_at) for row in rows]
 
 
-def role_of(db: Transaction, secret: str) -> Role | None:
+def role_of(db: Transaction, secret: str) -> TokenRole | None:
     role = db.scalar(select(Token.role).filter_by(sha256=_hash(secret)))
-    return Role(role) if role else None
+    return TokenRole(role) if role else None
 
 
 def _hash(secret: str) -> str:

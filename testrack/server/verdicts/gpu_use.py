@@ -65,8 +65,8 @@ def idleness(suite: Suite, totals: GpuTotals, *, names_vulkan: bool) -> str | No
     counts = totals.counts
     if not counts or counts[Seen.WORK] or counts[Seen.UNOBSERVED]:
         return None
-    picks_gpus = suite.each in ("gpu", "driver") or suite.devices.gpu or suite.devices.driver
-    if not (names_vulkan or picks_gpus or totals.has_instance or counts[Seen.DEVICE]):
+    names_gpus = suite.each in ("gpu", "driver") or suite.devices.gpu or suite.devices.driver
+    if not (names_vulkan or names_gpus or totals.has_instance or counts[Seen.DEVICE]):
         return None
     what = "used a Vulkan device, but submitted no work" if counts[Seen.DEVICE] else "used no Vulkan device"
     remedy = "" if suite.uses_gpu else "; `uses_gpu: true` makes that a failure"

@@ -7,7 +7,7 @@ from statistics import median
 
 from testrack.core.harnesses.signature import shared_signature, signature
 from testrack.core.job_file.job import Expectation
-from testrack.core.outcomes import Cause, Execution, Outcome, Role, Verdict
+from testrack.core.outcomes import AttemptRole, Cause, Execution, Outcome, Verdict
 from testrack.core.vulkan.coverage import some_of
 from testrack.messages.results import Judgement, RecordedAttempt
 
@@ -29,7 +29,7 @@ def executions_owed(attempts: Sequence[RecordedAttempt], repeat: int, faults: in
     takedowns = _TAKEDOWNS + 1 if faults > _TAKEDOWNS else _TAKEDOWNS
     if _took_devices_down(attempts, takedowns):
         return 0
-    return max(0, repeat - sum(each.role is Role.PLANNED and not is_lost(each) for each in attempts))
+    return max(0, repeat - sum(each.role is AttemptRole.PLANNED and not is_lost(each) for each in attempts))
 
 
 def judge(
@@ -48,7 +48,7 @@ def judge(
         return _failure(test, attempts, real, bad, current, note)
     if bad:
         return _failure(test, attempts, real, bad, current)
-    if is_lost(last) and (last.role is Role.PLANNED or not real):
+    if is_lost(last) and (last.role is AttemptRole.PLANNED or not real):
         return Judgement(
             outcome=Outcome.NOT_RUN,
             verdict=Verdict.INFRA,
@@ -71,7 +71,9 @@ def judge(
 
 
 def _took_devices_down(attempts: Sequence[RecordedAttempt], times: int = _TAKEDOWNS) -> bool:
-    causes = [each.cause for each in attempts if each.role is Role.PLANNED and each.cause is not Cause.FARM]
+    causes = [
+        each.cause for each in attempts if each.role is AttemptRole.PLANNED and each.cause is not Cause.FARM
+    ]
     return causes[-times:] == [Cause.DISCONNECTED] * times
 
 
@@ -84,11 +86,11 @@ def _failure(
     note: str = "",
 ) -> Judgement:
     first = next((attempt for attempt in bad if attempt.outcome.is_failure), bad[0])
-    spoiler, spoilers = next(((each.spoiler, each.spoilers) for each in bad if each.spoiler), (None, ()))
+    polluter, polluters = next(((each.polluter, each.polluters) for each in bad if each.polluter), (None, ()))
     has_passed = any(attempt.outcome is Outcome.PASSED for attempt in real)
-    verdict = Verdict.FLAKY if has_passed and not spoiler else Verdict.NEW
-    if spoiler:
-        note = f"Order-dependent: it passes alone, and fails after {spoiler}."
+    verdict = Verdict.FLAKY if has_passed and not polluter else Verdict.NEW
+    if polluter:
+        note = f"Order-dependent: it passes alone, and fails after {polluter}."
     elif len(real) > 1:
         note = f"Failed {len(bad)} of {len(real)} times."
     may_be_flake = has_passed or len(bad) < _NO_LONGER_A_FLAKE
@@ -104,8 +106,8 @@ def _failure(
         note=note,
         cause=first.cause,
         signature=_digest(first.outcome, shared_signature(first.message, test)),
-        spoilers=spoilers,
-        spoiler=spoiler,
+        polluters=polluters,
+        polluter=polluter,
         failure_rate=len(bad) / len(real),
         duration_s=first.duration_s,
         gpu_use=first.gpu_use,

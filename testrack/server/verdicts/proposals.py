@@ -21,7 +21,7 @@ def propose(results: Iterable[Result], today: date) -> list[Expectation]:
         Expectation(
             suite=result.suite,
             test=result.test,
-            expect="flaky" if result.verdict is Verdict.FLAKY or result.spoiler else "fail",
+            expect="flaky" if result.verdict is Verdict.FLAKY or result.polluter else "fail",
             driver=result.driver,
             gpu=result.gpu,
             message=_pattern(result),

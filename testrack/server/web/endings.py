@@ -20,7 +20,7 @@ from testrack.server.store.schema.runs import Run
 _QUESTIONS = (RunKind.BISECTION, RunKind.PROOF, RunKind.DIVERGENCE, RunKind.LISTING)
 
 
-class Ending(NamedTuple):
+class Headline(NamedTuple):
     look: Status
     """The status whose colour and mark it has."""
     word: str
@@ -28,34 +28,34 @@ class Ending(NamedTuple):
     commit: str | None = None
 
 
-def of_runs(db: Transaction, runs: Sequence[RunSummary]) -> dict[int, Ending]:
+def of_runs(db: Transaction, runs: Sequence[RunSummary]) -> dict[int, Headline]:
     ids = [run.id for run in runs if run.kind in _QUESTIONS and run.status.is_final]
     rows = db.scalars(select(Run).where(Run.id.in_(ids)).options(undefer(Run.answer))) if ids else ()
     return {run.id: ending for run in rows if (ending := _ending(run))}
 
 
-def _ending(run: Run) -> Ending | None:
+def _ending(run: Run) -> Headline | None:
     match answer := run.answer:
         case BisectionAnswer(first_bad=str(commit)):
-            return Ending(Status.PASSED, "found", "the first bad commit is", commit)
+            return Headline(Status.PASSED, "found", "the first bad commit is", commit)
         case BisectionAnswer(candidates=[_, *_]):
-            return Ending(Status.ERROR, "narrowed", f"to {len(answer.candidates)} commits")
+            return Headline(Status.ERROR, "narrowed", f"to {len(answer.candidates)} commits")
         case BisectionAnswer():
-            return Ending(Status.ERROR, "no answer", _words(answer.ending))
+            return Headline(Status.ERROR, "no answer", _words(answer.ending))
         case ProofAnswer(ending=ProofEnding.PROVEN):
-            return Ending(Status.PASSED, "proven")
+            return Headline(Status.PASSED, "proven")
         case ProofAnswer():
             look = Status.ERROR if answer.ending is ProofEnding.FARM_TROUBLE else Status.FAILED
-            return Ending(look, "not proven", _words(answer.ending))
+            return Headline(look, "not proven", _words(answer.ending))
         case DivergenceAnswer(ending=DivergenceEnding.SAME):
-            return Ending(Status.PASSED, "same")
+            return Headline(Status.PASSED, "same")
         case DivergenceAnswer(ending=DivergenceEnding.UNOBSERVED):
-            return Ending(Status.ERROR, "no answer", answer.reason)
+            return Headline(Status.ERROR, "no answer", answer.reason)
         case DivergenceAnswer():
             word = "diverges" if answer.ending is DivergenceEnding.FOUND else _words(answer.ending)
             where = (f"at dispatch {answer.dispatch}" if answer.dispatch else "", answer.shader)
-            return Ending(Status.FAILED, word, ", ".join(filter(None, where)))
-    return Ending(Status.PASSED, "listed") if run.kind is RunKind.LISTING and not run.errors else None
+            return Headline(Status.FAILED, word, ", ".join(filter(None, where)))
+    return Headline(Status.PASSED, "listed") if run.kind is RunKind.LISTING and not run.errors else None
 
 
 def _words(ending: str) -> str:

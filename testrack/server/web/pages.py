@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 from pydantic import StringConstraints
 
 from testrack.core.errors import InputError
-from testrack.messages.tokens import Role
+from testrack.messages.tokens import TokenRole
 from testrack.reports.html import templates
 from testrack.server.api.access import READERS, SUBMITTERS, is_allowed, named
 from testrack.server.api.backend import TheBackend
@@ -35,7 +35,7 @@ TestName = Annotated[str, Query(pattern=r"^[^\x00]*$")]
 Typed = Annotated[Exact, StringConstraints(strip_whitespace=True)]
 
 
-def signed_in(*roles: Role) -> Any:
+def signed_in(*roles: TokenRole) -> Any:
     """A dependency that lets through admins and holders of one of `roles`."""
 
     def check(request: Request, backend: TheBackend) -> None:

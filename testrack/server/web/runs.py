@@ -162,6 +162,6 @@ def _findings(db: Transaction, run: Run, report: RunReport) -> Findings:
 def _grid(db: Transaction, run: Run, names: list[tuple[str, str]]) -> Grid:
     grid = Grid()
     for entry in browsing.entries(db, run, names):
-        cell = Cell(entry.standing, f"/runs/{run.id}/results/{entry.id}")
+        cell = Cell(entry.category, f"/runs/{run.id}/results/{entry.id}")
         grid.add(entry.suite, entry.test, Column.of(entry.facts), cell)
     return grid

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
 from testrack.server.store.schema.runs import Run
-from testrack.server.store.views.browsing import Stretch
+from testrack.server.store.views.browsing import LaneSpan
 
 _THINNEST_PERCENT = 0.5
 
@@ -42,12 +42,12 @@ class Timeline:
     lanes: dict[str, Lane]
 
 
-def draw(run: Run, stretches: Sequence[Stretch], until: float) -> Timeline:
+def draw(run: Run, stretches: Sequence[LaneSpan], until: float) -> Timeline:
     """`stretches` are in the order of their starts."""
     created_at = run.created_at
     total_s = max(until, created_at + 0.001, *(stretch.ended for stretch in stretches)) - created_at
     lanes: dict[str, Lane] = {}
-    queued = Stretch("Queue", "queue", "before any work", created_at, run.started_at or until, run.id)
+    queued = LaneSpan("Queue", "queue", "before any work", created_at, run.started_at or until, run.id)
     for each in (queued, *stretches):
         x, seconds = 100 * max(0, each.started - created_at) / total_s, max(0, each.ended - each.started)
         bar = Bar(each.activity, each.label, x, 100 * seconds / total_s, seconds, _link(run, each))
@@ -55,7 +55,7 @@ def draw(run: Run, stretches: Sequence[Stretch], until: float) -> Timeline:
     return Timeline(total_s, lanes)
 
 
-def _link(run: Run, stretch: Stretch) -> str:
+def _link(run: Run, stretch: LaneSpan) -> str:
     """To what came of it: results, a log, or else the page of its run."""
     page = f"/runs/{stretch.run_id}"
     if stretch.activity in ("deploy", "list", "test"):

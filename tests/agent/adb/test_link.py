@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from testrack.agent.adb.link import Link
-from testrack.agent.adb.shell import Kind, Packet
+from testrack.agent.adb.shell import Packet, PacketId
 from testrack.agent.errors import CommandError, DisconnectedError
 from testrack.agent.execution.process import start
 from testrack.agent.virtual.rack import virtual_devices
@@ -24,7 +24,7 @@ def test_a_shell_streams_and_a_quiet_one_reads_as_none(link):
     with link.shell("read word; echo $word; cat; exit 5") as shell:
         assert shell.read(0.01) is None
         shell.write(b"hello\n")
-        assert shell.read(30) == Packet(Kind.STDOUT, b"hello\n")
+        assert shell.read(30) == Packet(PacketId.STDOUT, b"hello\n")
         shell.close_stdin()
         assert shell.read(30).status == 5
 

@@ -4,7 +4,7 @@ import pytest
 from testrack.agent.adb import link as link_module
 from testrack.agent.adb import liveness
 from testrack.agent.adb.link import Link
-from testrack.agent.adb.shell import Kind, Packet
+from testrack.agent.adb.shell import Packet, PacketId
 from testrack.agent.errors import DisconnectedError
 from testrack.agent.virtual.rack import virtual_devices
 from tests.agent.adb.counting import counting
@@ -23,7 +23,7 @@ def test_a_quiet_script_on_a_device_that_answers_is_left_alone(swiftshader):
     ):
         eventually(lambda: shell.read(0.01) is None and relay.round_trips > 3)
         shell.write(b"here")
-        assert eventually(lambda: shell.read(0)) == Packet(Kind.STDOUT, b"here")
+        assert eventually(lambda: shell.read(0)) == Packet(PacketId.STDOUT, b"here")
 
 
 def test_a_frozen_device_is_lost_though_its_connection_stays_open(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 from testrack.agent.assumptions import doctor, trial
 from testrack.agent.assumptions.doctor import examine_devices
 from testrack.agent.health.inventory import Source
-from testrack.agent.health.lock import Claim
+from testrack.agent.health.lock import DeviceLock
 from testrack.agent.health.settings import DeviceSettings
 from testrack.agent.local_devices import DeviceChoice, local_devices
 from testrack.core.errors import InputError
@@ -113,7 +113,7 @@ def test_it_goes_on_after_a_hang_or_an_answer_that_nobody_foresaw(phone, examine
 
 
 def test_it_holds_the_lock_and_leaves_a_locked_phone_alone(phone, examine, only):
-    other = Claim()
+    other = DeviceLock()
     phone.set_properties({"ro.serialno": "TERN77"})
     only(lock=lambda _: f"taken by another: {other.take('TERN77')}")
     assert "taken by another: False" in examine(phone.rack.adb_port)[0]

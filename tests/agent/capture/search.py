@@ -42,7 +42,7 @@ class Side:
         blobs = self.target.blobs
         work = suite_work((self.test,), name="t", retries=0, **self.keys)
         update = {
-            "payload": Payload(slot="t", bundle=blobs.put_bundle(self.target.bundle), paths=(".",)),
+            "payload": Payload(workdir="t", bundle=blobs.put_bundle(self.target.bundle), paths=(".",)),
             "tracing": work.tracing.model_copy(update={"capture": capture, "is_on": True}),
         }
         (attempt,) = execute(self.target, work.model_copy(update=update))

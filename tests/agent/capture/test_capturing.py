@@ -7,7 +7,7 @@ import pytest
 
 from testrack.agent.tracer import tracer
 from testrack.agent.tracer.building import build_capturing_with
-from testrack.agent.virtual.direct import direct_devices
+from testrack.agent.virtual.offer import direct_devices
 from testrack.core.vulkan.capture import Capture
 from tests.agent.capture.search import STEPS, Side, playing, search, shaders
 from tests.agent.tracer import stage

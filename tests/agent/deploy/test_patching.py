@@ -17,7 +17,7 @@ NEW = b"!" + OLD[1 : 9 * PIECE_BYTES - 1] + b"!!" + OLD[9 * PIECE_BYTES + 1 : -2
 def site(transport, tmp_path):
     transport.run(f"rm -rf {quote(transport.root)}/cache")
     site = Site(transport, BlobStore(tmp_path / "blobs"))
-    site.deploy({"model": OLD}, slot=uuid.uuid4().hex)
+    site.deploy({"model": OLD}, workdir=uuid.uuid4().hex)
     return site
 
 

@@ -40,12 +40,12 @@ class Site:
     def __init__(self, link, blobs, disk=None):
         self.link, self.blobs, self.disk = link, blobs, disk
 
-    def deploy(self, contents, *, slot="job", paths=(".",), limit_bytes=1 << 30, tidy=True):
+    def deploy(self, contents, *, workdir="job", paths=(".",), limit_bytes=1 << 30, tidy=True):
         files = {
             path: File(sha256=self.blobs.put([data]), size=len(data), executable=path.startswith("bin/"))
             for path, data in contents.items()
         }
-        payload = Payload(slot=slot, bundle=self.blobs.put_bundle(Bundle(files=files)), paths=paths)
+        payload = Payload(workdir=workdir, bundle=self.blobs.put_bundle(Bundle(files=files)), paths=paths)
         self.last = deploy(self.link, payload, self.blobs, limit_bytes=limit_bytes, tidy=tidy)
         return self.last.bytes_pushed
 
@@ -100,7 +100,7 @@ def test_only_the_blobs_that_travel_are_needed(site):
     for path in ("model", "bin/run"):
         site.blobs.path(files[path].sha256).unlink()
     site.run("rm model shaders/a.spv")
-    payload = Payload(slot="job", bundle=site.blobs.put_bundle(site.last.bundle), paths=(".",))
+    payload = Payload(workdir="job", bundle=site.blobs.put_bundle(site.last.bundle), paths=(".",))
     assert deploy(site.link, payload, site.blobs, limit_bytes=1 << 30).bytes_pushed == 4
 
 
@@ -157,13 +157,13 @@ def test_an_untidy_deploy_puts_back_the_pushed_files_and_leaves_the_rest(site, d
         assert relay.round_trips == 1
 
 
-def test_a_shared_file_that_one_slot_repairs_serves_the_others_again(site):
-    def use(slot):
-        return site.deploy({"model": LARGE}, slot=slot)
+def test_a_shared_file_that_one_workdir_repairs_serves_the_others_again(site):
+    def use(workdir):
+        return site.deploy({"model": LARGE}, workdir=workdir)
 
-    assert [use(slot) for slot in "ab"] == [len(LARGE), 0]
+    assert [use(workdir) for workdir in "ab"] == [len(LARGE), 0]
     site.run("touch -r model ../old; printf x | dd of=model conv=notrunc; touch -r ../old model")
-    assert [use(slot) for slot in "abab"] == [len(LARGE), 0, 0, 0]
+    assert [use(workdir) for workdir in "abab"] == [len(LARGE), 0, 0, 0]
     assert site.contents() == {"model": LARGE}
 
 
@@ -191,7 +191,7 @@ def test_a_damaged_blob_does_not_reach_the_device_and_is_no_fault_of_its(site, d
     site.run("rm bin/run shaders/a.spv")
     for name in ("bin/run", "shaders/a.spv"):
         damage(site.blobs.path(site.last.bundle.files[name].sha256))
-    payload = Payload(slot="job", bundle=site.blobs.put_bundle(site.last.bundle), paths=(".",))
+    payload = Payload(workdir="job", bundle=site.blobs.put_bundle(site.last.bundle), paths=(".",))
     with pytest.raises(LostBlobError, match=r"copy of (bin/run|shaders/a\.spv) is damaged"):
         deploy(site.link, payload, site.blobs, limit_bytes=1 << 30)
     assert site.deploy(FILES) == 12
@@ -207,7 +207,7 @@ def test_nothing_from_before_a_boot_is_trusted(site, monkeypatch):
 def test_a_stop_ends_a_push(site):
     site.deploy(FILES)
     site.run("rm bin/run")
-    payload = Payload(slot="job", bundle=site.blobs.put_bundle(site.last.bundle), paths=(".",))
+    payload = Payload(workdir="job", bundle=site.blobs.put_bundle(site.last.bundle), paths=(".",))
     with stopping_when(lambda: True), pytest.raises(StoppedError):
         deploy(site.link, payload, site.blobs, limit_bytes=1 << 30)
     assert site.deploy(FILES) == len(FILES["bin/run"])
@@ -231,12 +231,12 @@ def test_a_file_and_a_folder_can_replace_each_other(site):
 def test_odd_names_arrive_intact_and_leave_again(site):
     names = ["a b", "it's", '"q"', "$HOME`id`", "two\nlines\n", "ünï/猫", "-rf", "*", "a\\n,1", " /\n/ "]
     contents = {name: name.encode() for name in names}
-    slot = "../$(id) 猫\n" * 40
-    site.deploy(contents, slot=slot)
+    workdir = "../$(id) 猫\n" * 40
+    site.deploy(contents, workdir=workdir)
     assert site.contents() == contents
-    assert site.deploy(contents, slot=slot) == 0
+    assert site.deploy(contents, workdir=workdir) == 0
     del contents["*"], contents["-rf"], contents["two\nlines\n"]
-    site.deploy(contents, slot=slot)
+    site.deploy(contents, workdir=workdir)
     assert site.contents() == contents
 
 
@@ -248,30 +248,30 @@ def test_thousands_of_stale_files_are_removed(site):
     assert site.contents() == FILES
 
 
-def test_large_data_is_shared_between_slots_but_code_is_not(site):
+def test_large_data_is_shared_between_workdirs_but_code_is_not(site):
     library = b"\x7fELF" + LARGE
     contents = {"data/a model's $": LARGE, "bin/tool": LARGE, "lib/plugin": library}
-    site.deploy(contents, slot="one")
-    assert site.deploy(contents, slot="two") == len(LARGE) + len(library)
+    site.deploy(contents, workdir="one")
+    assert site.deploy(contents, workdir="two") == len(LARGE) + len(library)
     assert [path for path in contents if (site.folder / path).is_symlink()] == ["data/a model's $"]
 
     site.run("echo | tee -a data/*")
-    assert site.deploy(contents, slot="one") == len(LARGE)
+    assert site.deploy(contents, workdir="one") == len(LARGE)
     assert site.run("cat data/*") == LARGE
 
 
-def test_the_least_recently_used_slot_is_evicted_past_the_limit(site):
-    def use(slot):
-        return site.deploy({"file": bytes(MIB)}, slot=slot, limit_bytes=5 * MIB // 2)
+def test_the_least_recently_used_workdir_is_evicted_past_the_limit(site):
+    def use(workdir):
+        return site.deploy({"file": bytes(MIB)}, workdir=workdir, limit_bytes=5 * MIB // 2)
 
-    assert [use(slot) for slot in "abacab"] == [MIB, MIB, 0, MIB, 0, MIB]
+    assert [use(workdir) for workdir in "abacab"] == [MIB, MIB, 0, MIB, 0, MIB]
 
 
-def test_a_slot_whose_shared_file_was_evicted_gets_it_again(site):
-    def use(slot):
-        return site.deploy({"model": slot.encode() + LARGE}, slot=slot, limit_bytes=len(LARGE) + MIB)
+def test_a_workdir_whose_shared_file_was_evicted_gets_it_again(site):
+    def use(workdir):
+        return site.deploy({"model": workdir.encode() + LARGE}, workdir=workdir, limit_bytes=len(LARGE) + MIB)
 
-    assert [use(slot) for slot in "aba"] == [len(LARGE) + 1] * 3
+    assert [use(workdir) for workdir in "aba"] == [len(LARGE) + 1] * 3
     assert site.run("head -c 2 model") == b"am"
 
 
@@ -288,10 +288,10 @@ def test_a_full_disk_evicts_the_cache_and_then_gives_up(tmp_path):
     with tethered(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as rack:
         port, serial = rack.stdout.readline().decode().split()
         site = Site(Link(int(port), serial), BlobStore(tmp_path / "blobs"))
-        for slot in ("old", "new"):
+        for workdir in ("old", "new"):
             data = os.urandom(2 * MIB)
-            site.deploy({"file": data}, slot=slot)
+            site.deploy({"file": data}, workdir=workdir)
             assert site.run("cat file") == data
         with pytest.raises(DeployError, match="No space left"):
-            site.deploy({"file": bytes(7 * MIB // 2)}, slot="new")
+            site.deploy({"file": bytes(7 * MIB // 2)}, workdir="new")
         assert site.run("ls") == b""

@@ -5,7 +5,7 @@ import pytest
 from testrack.agent.execution import ctest_gtest
 from testrack.agent.execution.launcher import Launcher
 from testrack.core.frameworks.framework import Case
-from testrack.core.wire.programs import Invocation
+from testrack.core.wire.programs import ProgramSetup
 from testrack.core.wire.work import Order
 
 
@@ -13,7 +13,7 @@ from testrack.core.wire.work import Order
 def run(make_target, misbehaving):
     def run(script, order=lambda: Order.CONTINUE, **hooks):
         target = make_target({"t": misbehaving}, order=order)
-        launcher = Launcher(target, "./t", Invocation(env={"TESTS": script, **hooks}))
+        launcher = Launcher(target, "./t", ProgramSetup(env={"TESTS": script, **hooks}))
         names = [entry.partition("=")[0] for entry in script.split(";")]
         return ctest_gtest.run_cases(launcher, {name: Case(name) for name in names})
 

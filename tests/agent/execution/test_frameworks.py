@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from testrack.agent.batch import execute
-from testrack.core.outcomes import Role
+from testrack.core.outcomes import AttemptRole
 from testrack.core.wire.events import Attempt, Trouble
 from tests.agent.work import suite_work
 
@@ -42,7 +42,7 @@ def run(make_target, framework, program):
 
 
 def outcomes(attempts):
-    planned = [attempt for attempt in attempts if attempt.role is Role.PLANNED]
+    planned = [attempt for attempt in attempts if attempt.role is AttemptRole.PLANNED]
     assert len({attempt.test for attempt in planned}) == len(planned)
     return {attempt.test: attempt.outcome for attempt in planned}
 
@@ -189,9 +189,9 @@ def test_another_frameworks_program_is_one_error(make_target, framework, misbeha
 
 
 @XML
-def test_a_spoiler_keeps_the_comma_in_its_name(run):
+def test_a_polluter_keeps_the_comma_in_its_name(run):
     attempts, _ = run("a=pass;leaks, a lot=leak;b=pass;victim=no_leaks", reruns=1)
-    assert [attempt.spoilers for attempt in attempts if attempt.spoiler] == [("leaks, a lot",)]
+    assert [attempt.polluters for attempt in attempts if attempt.polluter] == [("leaks, a lot",)]
 
 
 @XML

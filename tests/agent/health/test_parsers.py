@@ -25,6 +25,25 @@ def test_a_missing_service_reads_as_unknown():
     assert (parsers.read_battery(""), parsers.read_thermal("")) == (Battery(), Thermal())
 
 
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["present: true", "level: 64", "scale: 100", "temperature: 295"], Battery(64, 29.5)),
+        (["present: true", "level: 128", "scale: 256", "temperature: -25"], Battery(50, -2.5)),
+        (["Capacity level: 3", "The last temperature: 9", "level: 12", "temperature: 400"], Battery(12, 40)),
+        (["present: false", "level: 0", "scale: 100", "temperature: 0"], Battery()),
+    ],
+)
+def test_a_battery_is_read_by_whole_keys_and_only_if_it_is_present(lines, expected):
+    assert parsers.read_battery("".join(f"  {line}\n" for line in lines)) == expected
+
+
+@pytest.mark.parametrize("gap", [" ", "\n" + " " * 20])
+def test_free_space_is_read_also_where_a_long_name_wraps_the_line(gap):
+    df = f"Filesystem 1K-blocks Used Available Use% Mounted on\n/dev/dm-42{gap}9000 6000 3000 67% /data\n"
+    assert parsers.read_free_bytes(df) == 3000 * 1024
+
+
 def test_like_devices_have_equal_memory():
     sizes = {
         parsers.read_memory_bytes(f"MemTotal:  {kib} kB\nMemFree: 1 kB") for kib in (7_412_336, 7_640_112)

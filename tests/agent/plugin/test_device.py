@@ -27,7 +27,7 @@ def new_session(swiftshader, root, tmp_path):
     """Gives a function that starts the session's next test."""
     facts = Facts(platform="linux-x86_64", abis=("x86_64",))
     serial = swiftshader.devices[0].serial
-    handle = DeviceHandle(name="one", link=Link(swiftshader.adb_port, serial), facts=facts, slot=str(root))
+    handle = DeviceHandle(name="one", link=Link(swiftshader.adb_port, serial), facts=facts, workdir=str(root))
     numbers = itertools.count()
 
     def start():

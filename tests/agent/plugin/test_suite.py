@@ -33,7 +33,7 @@ def job(swiftshader, tmp_path):
         blobs = BlobStore(tmp_path / "blobs")
         contents = {"t/test_it.py": (HEADER + dedent(source)).encode(), **dict(files)}
         stored = {name: File(sha256=blobs.put([data]), size=len(data)) for name, data in contents.items()}
-        payload = Payload(slot=str(tmp_path), bundle=blobs.put_bundle(Bundle(files=stored)), paths=(".",))
+        payload = Payload(workdir=str(tmp_path), bundle=blobs.put_bundle(Bundle(files=stored)), paths=(".",))
         link = link or swiftshader.links["swiftshader-1"]
         deployed = deploy(link, payload, blobs, limit_bytes=1 << 30)
         target = Target(

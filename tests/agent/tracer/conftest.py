@@ -61,9 +61,9 @@ def run_suite(make_target, transport_name, request, compile_cpp, scenes):
                 update={"profile": Profile(gpu=gpu, driver="swiftshader", vulkan="1.3")}
             ),
         }
-        slot = uuid.uuid4().hex
-        target = make_target(files, slot=slot, **fields | (target or {}))
-        payload = Payload(slot=slot, bundle=target.blobs.put_bundle(target.bundle), paths=(".",))
+        workdir = uuid.uuid4().hex
+        target = make_target(files, workdir=workdir, **fields | (target or {}))
+        payload = Payload(workdir=workdir, bundle=target.blobs.put_bundle(target.bundle), paths=(".",))
         work = suite_work(tuple(tests), name="t", retries=0, **keys).model_copy(update={"payload": payload})
         events = list(execute(target, work))
         attempts = {event.test: event for event in events if isinstance(event, Attempt)}

@@ -12,14 +12,14 @@ from testrack.agent.direct import program as programs
 from testrack.agent.errors import TransferError
 from testrack.agent.health.recovery import sweep
 from testrack.agent.transport import Launch, Upload
-from testrack.agent.virtual.direct import direct_devices
+from testrack.agent.virtual.offer import direct_devices
 from testrack.core.errors import InputError
 from tests.agent.virtual.probing import ended, eventually
 
 RUN_A_PROGRAM = """
 import sys
 from pathlib import Path
-from testrack.agent.virtual.direct import direct_devices
+from testrack.agent.virtual.offer import direct_devices
 from tests.agent.virtual.test_direct import launch
 
 with direct_devices({"swiftshader": 1}, Path(sys.argv[1])) as links:

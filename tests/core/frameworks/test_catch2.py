@@ -5,7 +5,7 @@ import re
 import pytest
 
 from testrack.core.frameworks.catch2 import FRAMEWORK
-from testrack.core.frameworks.framework import Account, Answer, Case, Muddled, Settings
+from testrack.core.frameworks.framework import Account, Case, ListOutput, Muddled, StartOptions
 
 TESTS = [("add", "[cpu]"), ("add", "[gpu]"), ("mul", "[.][gpu]"), ("mul", "[gpu]"), ("div", "[gpu]")]
 REPORT = b"""<Catch2TestRun name="t">
@@ -23,9 +23,9 @@ def test_a_namesake_that_was_not_listed_is_not_selected():
     def ask(settings):
         tests = TESTS if ",*" in settings.args else [test for test in TESTS if test[1] == "[gpu]"]
         entries = (f"<TestCase><Name>{name}</Name><Tags>{tags}</Tags></TestCase>" for name, tags in tests)
-        return Answer(b"", f"<MatchingTests>{''.join(entries)}</MatchingTests>".encode(), 0)
+        return ListOutput(b"", f"<MatchingTests>{''.join(entries)}</MatchingTests>".encode(), 0)
 
-    assert FRAMEWORK.list(Settings(["[gpu]~[.]"], {}), ask) == [
+    assert FRAMEWORK.list(StartOptions(["[gpu]~[.]"], {}), ask) == [
         Case("add", '"add"[gpu]~[cpu]'),
         Case("mul", '"mul"[gpu]~[.]'),
         Case("div"),
@@ -34,7 +34,7 @@ def test_a_namesake_that_was_not_listed_is_not_selected():
 
 @pytest.mark.parametrize("noise", [b"gpu: idle\n", b"."])
 def test_a_torn_tag_changes_no_result_unnoticed(noise):
-    selection = FRAMEWORK.select(Settings([], {}), [Case("one"), Case("two")])
+    selection = FRAMEWORK.select(StartOptions([], {}), [Case("one"), Case("two")])
     for cut in (found.start() for found in re.finditer(rb"\b", REPORT)):
         parser = FRAMEWORK.parse(selection)
         events = [*parser.feed(REPORT[:cut] + noise + REPORT[cut:]), *parser.finish(b"", 0)]

@@ -11,14 +11,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from testrack.core.frameworks.framework import Case, Settings
+from testrack.core.frameworks.framework import Case, StartOptions
 from testrack.core.frameworks.gtest import FRAMEWORK
 from testrack.core.frameworks.gtest_markers import SENTINEL
 from testrack.core.harnesses.output import OutputScanner
 from testrack.core.harnesses.transcript import Transcript
 from testrack.core.log import LOG_LIMIT_BYTES
 from testrack.core.outcomes import Outcome
-from testrack.core.wire.programs import Invocation
+from testrack.core.wire.programs import ProgramSetup
 
 SOURCE = Path(__file__).parents[2] / "agent/execution/misbehaving_test.cpp"
 TESTS = {
@@ -49,8 +49,8 @@ def output(request, compile_cpp):
 
 
 def new_transcript():
-    parser = FRAMEWORK.parse(FRAMEWORK.select(Settings([], {}), list(CASES.values())))
-    return Transcript(parser, CASES, partial(OutputScanner, Invocation()))
+    parser = FRAMEWORK.parse(FRAMEWORK.select(StartOptions([], {}), list(CASES.values())))
+    return Transcript(parser, CASES, partial(OutputScanner, ProgramSetup()))
 
 
 def read(pieces, report=b""):

@@ -4,10 +4,10 @@ from itertools import count
 
 import pytest
 
-from testrack.core.frameworks.framework import Answer, Settings
+from testrack.core.frameworks.framework import ListOutput, StartOptions
 from testrack.core.frameworks.printed_lists import UnsteadyListError, printed_lines
 
-LISTING, NOTHING = Settings(["list"], {}), Settings(["nothing"], {})
+LISTING, NOTHING = StartOptions(["list"], {}), StartOptions(["nothing"], {})
 
 
 def listed(*listings, noise="gpu WORD\n"):
@@ -16,7 +16,7 @@ def listed(*listings, noise="gpu WORD\n"):
 
     def ask(settings):
         text = noise if settings is NOTHING else listings.pop(0) if len(listings) > 1 else listings[0]
-        return Answer(text.replace("WORD", "w" * next(calls)).encode(), b"", 0)
+        return ListOutput(text.replace("WORD", "w" * next(calls)).encode(), b"", 0)
 
     return printed_lines(ask, LISTING, NOTHING)
 

@@ -5,13 +5,13 @@ from testrack.core.harnesses.output import CASE_LIMIT, OutputScanner
 from testrack.core.job_file.job import Cases
 from testrack.core.outcomes import Outcome
 from testrack.core.wire.events import Attempt
-from testrack.core.wire.programs import Invocation
+from testrack.core.wire.programs import ProgramSetup
 
 PASSED = Attempt(test="bench", outcome=Outcome.PASSED)
 
 
 def read(text, cases, **keys):
-    scanner = OutputScanner(Invocation(**keys), Cases(**cases))
+    scanner = OutputScanner(ProgramSetup(**keys), Cases(**cases))
     scanner.feed(text.encode())
     scanner.judge(PASSED)
     return named_after("bench", scanner.rows)

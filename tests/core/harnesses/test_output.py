@@ -5,11 +5,11 @@ import pytest
 from testrack.core.harnesses.output import OutputScanner
 from testrack.core.outcomes import Cause, Outcome
 from testrack.core.wire.events import Attempt
-from testrack.core.wire.programs import Invocation
+from testrack.core.wire.programs import ProgramSetup
 
 
 def judged(chunks, outcome=Outcome.PASSED, **keys):
-    scanner = OutputScanner(Invocation(**keys))
+    scanner = OutputScanner(ProgramSetup(**keys))
     for chunk in chunks:
         scanner.feed(chunk)
     return scanner.judge(Attempt(test="t", outcome=outcome))

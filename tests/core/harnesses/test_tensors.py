@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from testrack.core.harnesses.tensors import difference
-from testrack.core.job_file.job import Comparison
+from testrack.core.job_file.job import TensorCheck
 
 
 def raw(*values, dtype="float32"):
@@ -31,7 +31,7 @@ POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"a" * 64
 
 
 def against_golden(output, expected, **keys):
-    return difference(output, expected, Comparison(output="out", golden="gold", **keys))
+    return difference(output, expected, TensorCheck(output="out", golden="gold", **keys))
 
 
 @pytest.mark.parametrize(
@@ -116,11 +116,11 @@ def test_the_worst_value_is_found_far_into_a_large_tensor():
 
 @pytest.mark.parametrize("output", [raw(0, 0), raw(1e-9, 0)])
 def test_zeros_from_the_reference_driver_prove_nothing(output):
-    assert "all zeros" in difference(output, raw(0, 0), Comparison(output="out", reference="swiftshader"))
+    assert "all zeros" in difference(output, raw(0, 0), TensorCheck(output="out", reference="swiftshader"))
 
 
 def test_nor_do_its_infinities():
-    check = Comparison(output="out", reference="swiftshader")
+    check = TensorCheck(output="out", reference="swiftshader")
     assert "all infinities" in difference(raw(np.inf), raw(np.inf), check)
 
 
@@ -151,7 +151,7 @@ def test_a_pointer_is_not_even_bytes():
 
 
 def test_a_file_that_is_named_npy_must_be_one():
-    assert "lacks the header" in difference(raw(1), raw(1), Comparison(output="out", golden="gold.NPY"))
+    assert "lacks the header" in difference(raw(1), raw(1), TensorCheck(output="out", golden="gold.NPY"))
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ import pytest
 
 from testrack.core.errors import InputError
 from testrack.core.job_file.documents import validated
-from testrack.core.job_file.job import GitRemote, Section
+from testrack.core.job_file.job import GitRemote, YamlMapping
 from testrack.core.job_file.loading import load_job, parse_job
-from testrack.core.job_file.nodes import Parser
+from testrack.core.job_file.nodes import YamlParser
 from testrack.core.job_file.values import Duration
 
 SMOKE = "name: smoke\nsuites:\n  api:\n    gtest: bin/api_test\n"
@@ -187,12 +187,12 @@ def test_an_error_names_the_file_that_holds_it(own, other, complaint):
 
 
 def test_any_model_can_be_read(tmp_path):
-    class Settings(Section):
+    class Settings(YamlMapping):
         lease: Duration = 30
 
     path = tmp_path / "farm.yaml"
     path.write_text("")
-    assert validated(Parser().parse(str(path), path.read_bytes()), Settings).lease == 30
+    assert validated(YamlParser().parse(str(path), path.read_bytes()), Settings).lease == 30
     path.write_text("\nlease: soon")
     with pytest.raises(InputError, match=r'farm\.yaml:2: lease: "soon" is not a duration'):
-        validated(Parser().parse(str(path), path.read_bytes()), Settings)
+        validated(YamlParser().parse(str(path), path.read_bytes()), Settings)

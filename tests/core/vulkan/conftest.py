@@ -1,6 +1,6 @@
 import pytest
 
-from testrack.agent.virtual.direct import direct_devices
+from testrack.agent.virtual.offer import direct_devices
 from testrack.core.vulkan.profile import read_profile
 
 

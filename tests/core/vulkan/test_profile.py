@@ -18,6 +18,25 @@ def test_the_software_drivers_are_read_from_vulkaninfo(real_profiles):
         assert "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT" in profile.features_on
 
 
+def test_an_extension_whose_struct_an_old_vulkaninfo_lacks_leaves_its_features_unknown():
+    properties = {"deviceName": "NVIDIA T4", "vendorID": 0x10DE, "apiVersion": 1 << 22 | 3 << 12 | 250}
+    device = {
+        "extensions": {"VK_KHR_cooperative_matrix": 2},
+        "features": {"VkPhysicalDeviceVulkan12Features": {"shaderInt8": True}},
+        "properties": {
+            "VkPhysicalDeviceProperties": properties | {"deviceType": "VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU"},
+            "VkPhysicalDeviceDriverProperties": {"driverInfo": "550.54.14"},
+        },
+    }
+    profile = read_profile(json.dumps({"capabilities": {"device": device}}), "t4")
+    assert (profile.driver, profile.driver_version, profile.vulkan) == ("nvidia", "550.54.14", "1.3.250")
+    assert (profile.gpu, profile.software) == ("NVIDIA T4", False)
+    assert [feature(name, profile) for name in ("shaderInt8", "cooperativeMatrix")] == [
+        "supported",
+        "unknown",
+    ]
+
+
 def test_a_hardware_driver_is_read_from_vulkaninfo(pytestconfig):
     sample = pytestconfig.rootpath.parent / "shared/samples/vulkaninfo_nvidia_h100.json"
     if not sample.exists():

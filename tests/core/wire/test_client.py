@@ -1,7 +1,7 @@
 import pytest
 
 from testrack.core.errors import InputError
-from testrack.core.wire.client import Connection
+from testrack.core.wire.client import ServerConnection
 
 
 @pytest.mark.parametrize(
@@ -16,4 +16,4 @@ from testrack.core.wire.client import Connection
 )
 def test_a_mistyped_address_or_token_is_refused_before_any_request(url, token, complaint):
     with pytest.raises(InputError, match=complaint):
-        Connection(url, token)
+        ServerConnection(url, token)

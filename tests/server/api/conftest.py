@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from testrack.core.wire.broker import Broker
 from testrack.farm.server import farm_app
 from testrack.farm.settings import Settings
-from testrack.messages.tokens import Role
+from testrack.messages.tokens import TokenRole
 from testrack.server.api.backend import Backend
 from testrack.server.api.serving import serving
 from testrack.server.reconciler import Reconciler
@@ -38,7 +38,7 @@ def api(tmp_path):
     settings = Settings(github={"repository": "a/b", "job": "job.yaml", "webhook_secret": "secret"})
     with closing(Store(tmp_path)) as store, closing(Broker(f"redis+socket://{tmp_path}/none")) as broker:
         with store.write() as db:
-            issued = {role: tokens.create(db, role, role) for role in Role}
+            issued = {role: tokens.create(db, role, role) for role in TokenRole}
         backend = Backend(
             store=store, reconciler=Reconciler(store, broker, 60), max_blob_bytes=MAX_BLOB_BYTES
         )

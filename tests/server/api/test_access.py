@@ -2,7 +2,7 @@ import re
 
 from fastapi.routing import iter_route_contexts
 
-from testrack.messages.tokens import Role
+from testrack.messages.tokens import TokenRole
 from testrack.server.store import tokens
 
 OPEN = {"GET /healthz", "GET /login", "POST /logout", "GET /assets/{name}"}
@@ -33,7 +33,7 @@ def status(api, route, role):
 
 def test_every_route_needs_a_token_but_health_and_login(api):
     with api.store.write() as db:
-        revoked = tokens.create(db, "leaver", Role.ADMIN)
+        revoked = tokens.create(db, "leaver", TokenRole.ADMIN)
     assert status(api, "GET /api/v1/runs", revoked) == 200
     with api.store.write() as db:
         tokens.revoke(db, "leaver")
@@ -46,6 +46,6 @@ def test_each_role_can_do_only_its_own_part(api):
     assert {"GET /metrics", "GET /api/v1/openapi.json", "POST /api/v1/workers/sync", "GET /"} <= guarded
     for route in guarded:
         allowed = next(roles for shape, roles in ROLES_BESIDES_ADMIN.items() if re.fullmatch(shape, route))
-        statuses = {role: status(api, route, role) for role in Role}
+        statuses = {role: status(api, route, role) for role in TokenRole}
         assert {role for role, code in statuses.items() if code != 403} == {"admin", *allowed}, route
         assert not {401, 500} & set(statuses.values()), route

@@ -23,7 +23,7 @@ from testrack.core.storage.pieces import outline_of
 from testrack.core.storage.seals import seal
 from testrack.core.wire import client
 from testrack.core.wire.cache import BlobCache
-from testrack.core.wire.client import Connection, UnreachableError
+from testrack.core.wire.client import ServerConnection, UnreachableError
 from testrack.messages.submission import Submission
 from testrack.server.store.retention import Retention, enforce
 from tests.core.damage import VISIBLE, overwritten, rotted
@@ -47,7 +47,9 @@ def connect(api, tmp_path, monkeypatch, caplog):
     with ExitStack() as stack:
 
         def new_cache(url=None):
-            connection = Connection(url or str(api.http.base_url), api.tokens["admin"], patience_s=math.inf)
+            connection = ServerConnection(
+                url or str(api.http.base_url), api.tokens["admin"], patience_s=math.inf
+            )
             return BlobCache(tmp_path / f"cache{next(numbers)}", stack.enter_context(closing(connection)))
 
         yield new_cache
@@ -93,7 +95,7 @@ def test_a_runs_log_resumes(api, connect, tmp_path):
     api.store.logs.append(1, [MODEL])
     with (
         bad_link(api.http.base_url.port, 3 * MB) as link,
-        closing(Connection(link.url, api.tokens["read"])) as connection,
+        closing(ServerConnection(link.url, api.tokens["read"])) as connection,
     ):
         Client(connection, tmp_path / "desk").save_log(1, tmp_path / "log")
     assert (tmp_path / "log").read_bytes() == api.store.logs.path(1).read_bytes()

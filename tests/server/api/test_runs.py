@@ -6,7 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import text
 
-from testrack.core.wire.client import Connection
+from testrack.core.wire.client import ServerConnection
 from testrack.core.wire.sync import Sync
 from testrack.core.wire.uplink import Uplink
 from testrack.server.runs.submitting import new_run
@@ -126,7 +126,7 @@ def test_the_device_of_a_stopped_agent_is_not_shown_as_ready(api):
 
 
 def test_a_lease_gets_no_more_work_once_its_uplink_has_closed(api):
-    with closing(Connection(str(api.http.base_url), api.tokens["worker"])) as connection:
+    with closing(ServerConnection(str(api.http.base_url), api.tokens["worker"])) as connection:
         uplink = Uplink(connection, "builder", "lab", slots=1)
         with uplink.connected():
             pass

@@ -5,7 +5,7 @@ from fastapi import FastAPI
 
 from testrack.core.errors import InputError
 from testrack.core.sources import GitSource
-from testrack.core.wire.client import Connection
+from testrack.core.wire.client import ServerConnection
 from testrack.core.wire.events import Done, Listed
 from testrack.core.wire.sync import PROTOCOL, LeaseReport, Sync, SyncReply
 from testrack.core.wire.uplink import Uplink
@@ -85,7 +85,7 @@ def test_a_worker_that_meets_an_older_server_signs_off_and_stops():
 
     with (
         serving(app, "127.0.0.1", 0, drain=True) as port,
-        closing(Connection(f"http://127.0.0.1:{port}", "token")) as connection,
+        closing(ServerConnection(f"http://127.0.0.1:{port}", "token")) as connection,
         pytest.raises(InputError, match="older Testrack than this builder; upgrade the server"),
         Uplink(connection, "builder", "lab", slots=1).connected(),
     ):

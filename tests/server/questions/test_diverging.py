@@ -9,14 +9,14 @@ from testrack.core.devices import Device, Health, State
 from testrack.core.job_file.job import Job
 from testrack.core.sources import Snapshot
 from testrack.core.storage.bundle import Bundle, File
-from testrack.core.vulkan.capture import Captured, Comparison, Deviation, Difference, Parting
+from testrack.core.vulkan.capture import CaptureComparison, Captured, Deviation, Difference, Parting
 from testrack.core.vulkan.profile import Profile
 from testrack.core.wire.events import Attempt, Done, Listed
 from testrack.core.wire.sync import LeaseReport, Sync
 from testrack.messages.questions import Divergence
-from testrack.messages.submission import Pick, Submission
+from testrack.messages.submission import Selection, Submission
 from testrack.reports import commands
-from testrack.server.questions.answering import advance_inquiry
+from testrack.server.questions.answering import advance_question
 from testrack.server.runs.advancing import advance
 from testrack.server.runs.intake import Intake
 from testrack.server.runs.leasing import dispatch
@@ -56,7 +56,7 @@ DIFFERENCE = Difference(
 
 def compared(count=3, **found):
     deviations = [Deviation(dispatch=number + 1, shader="conv.spv", error=0) for number in range(count)]
-    return Captured(dispatches=3, comparison=Comparison(deviations=deviations, **found))
+    return Captured(dispatches=3, comparison=CaptureComparison(deviations=deviations, **found))
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def play(tmp_path):
             sent += len(events)
             events = (attempt(reply) if reply.work.tests else Listed(tests=["model", "more"]), Done())
 
-    def run(*script, inquiry, test="model", device=None, failing="mali-1", vanishes=False, **suite):
+    def run(*script, question, test="model", device=None, failing="mali-1", vanishes=False, **suite):
         script, captured_on = list(script), []
 
         def attempt(reply):
@@ -96,9 +96,9 @@ def play(tmp_path):
                 submission = Submission(
                     job=Job.model_validate({"name": "job", "suites": {"it": {"gtest": "t", **suite}}}),
                     source=Snapshot(bundle=store.blobs.put_bundle(Bundle(files={"t": program}))),
-                    picks=[Pick(suite="it", tests=[test])],
+                    selections=[Selection(suite="it", tests=[test])],
                     device=device,
-                    inquiry=inquiry,
+                    question=question,
                     command=("testrack", "run", "my job.yaml", "--direct", "--repeat", "500", "--", "-x"),
                 )
                 run_id = submit(db, submission).id
@@ -109,7 +109,7 @@ def play(tmp_path):
                         return runs.report(db, parent), list(results.every(db, parent)), captured_on
                     for each in open_runs:
                         if advance(db, each, roster.candidates(db)):
-                            advance_inquiry(db, each)
+                            advance_question(db, each)
                     dispatch.grant(db, open_runs, roster.candidates(db))
                     leases = db.scalars(select(Lease.id)).all()
                 for lease_id in leases:
@@ -123,7 +123,7 @@ AGAINST = Divergence(reference="SwiftShader")
 
 
 def test_the_gpu_on_which_it_fails_is_compared_and_the_answer_is_in_the_users_terms(play):
-    report, _, captured_on = play(compared(difference=DIFFERENCE), inquiry=AGAINST)
+    report, _, captured_on = play(compared(difference=DIFFERENCE), question=AGAINST)
     answer = report.answer
     assert (answer.ending, answer.dispatch, answer.shader, answer.index) == ("found", 2, "conv.spv", 7168)
     assert captured_on == ["swiftshader-1", "mali-1"]
@@ -136,18 +136,18 @@ def test_the_gpu_on_which_it_fails_is_compared_and_the_answer_is_in_the_users_te
 
 
 def test_the_suspect_can_be_chosen_and_the_reference_need_not_be_the_suites(play):
-    report, found, captured_on = play(compared(), inquiry=AGAINST, device="adreno*", devices={"gpu": "a"})
+    report, found, captured_on = play(compared(), question=AGAINST, device="adreno*", devices={"gpu": "a"})
     assert (report.status, report.answer.ending) == ("passed", "same")
     assert ([each.device for each in found], captured_on) == (["adreno-1"], ["swiftshader-1", "adreno-1"])
 
 
 def test_one_gpu_is_repeated_until_it_disagrees_with_itself(play):
-    report, _, captured_on = play(compared(), compared(difference=DIFFERENCE), inquiry=Divergence(repeat=5))
+    report, _, captured_on = play(compared(), compared(difference=DIFFERENCE), question=Divergence(repeat=5))
     assert (report.answer.ending, report.answer.comparisons, captured_on) == ("found", 2, ["mali-1"] * 3)
 
 
 def test_a_failure_that_capture_hides_is_said(play):
-    report, _, _ = play(compared(), inquiry=AGAINST, vanishes=True)
+    report, _, _ = play(compared(), question=AGAINST, vanishes=True)
     assert any("Capture makes the failure vanish" in line for line in report.sections[0].lines)
 
 
@@ -156,13 +156,13 @@ def test_a_failure_that_capture_hides_is_said(play):
     [
         (compared(1, parting=Parting(dispatch=2, suspect="a.spv", reference="")), "different_work", "absent"),
         (compared(2), "unobserved", "only 2 of 3 dispatches"),
-        (Captured(comparison=Comparison()), "unobserved", "no compute dispatch"),
+        (Captured(comparison=CaptureComparison()), "unobserved", "no compute dispatch"),
         (Captured(failure="it is static"), "unobserved", "on Mali-G76, it is static"),
         (None, "unobserved", "under capture on Mali-G76"),
     ],
 )
 def test_what_was_not_compared_is_never_the_same(play, captured, ending, words):
-    report, _, _ = play(captured, inquiry=AGAINST, failing=None, device="mali")
+    report, _, _ = play(captured, question=AGAINST, failing=None, device="mali")
     assert (report.answer.ending, report.status) == (ending, "error" if ending == "unobserved" else "failed")
     assert words in " ".join(report.sections[0].lines)
 
@@ -174,17 +174,17 @@ def test_what_was_not_compared_is_never_the_same(play, captured, ending, words):
         ({"test": "typo"}, "no such test"),
         ({"device": "swiftshader"}, "no GPU but the reference"),
         ({"device": "powervr"}, "powervr is not its name"),
-        ({"inquiry": Divergence(reference="powervr")}, "the reference, powervr, did not run"),
+        ({"question": Divergence(reference="powervr")}, "the reference, powervr, did not run"),
     ],
 )
 def test_a_question_that_has_no_answer_says_why(play, asked, words):
-    report, _, captured_on = play(**{"inquiry": AGAINST} | asked)
+    report, _, captured_on = play(**{"question": AGAINST} | asked)
     assert (report.answer.ending, captured_on) == ("unobserved", [])
     assert words in report.answer.reason
 
 
 def test_a_failure_on_one_gpu_that_passes_on_another_gives_the_command(play):
-    report, found, _ = play(inquiry=None, each="gpu")
+    report, found, _ = play(question=None, each="gpu")
     hints = [shlex.split(commands.diverge_command(report, each)) for each in found if each.passes_on]
     options = "--direct --out testrack-results-rerun --suite it --test model"
     sides = "--device mali:Mali-G76 --reference swiftshader -- -x"

@@ -1,7 +1,7 @@
 import pytest
 
 from testrack.core.storage.bundle import Bundle, File
-from testrack.messages.answers import Conduct, ProofEnding, Trial
+from testrack.messages.answers import Behaviour, ProofEnding, Trial
 from testrack.server.questions.fixes import ending, is_kept, take_out_fix
 
 OLD, NEW = File(sha256="0" * 64, size=1), File(sha256="1" * 64, size=1)
@@ -42,6 +42,8 @@ def test_kept_files_are_added_altered_and_removed_and_the_rest_is_the_base():
 
 
 def test_only_failing_without_the_fix_and_passing_with_it_is_proof():
-    trials = [Trial(conduct=conduct, run=1) for conduct in Conduct]
-    proofs = [(a.conduct, b.conduct) for a in trials for b in trials if ending(a, b) is ProofEnding.PROVEN]
-    assert proofs == [(Conduct.FAILS, Conduct.PASSES)]
+    trials = [Trial(behaviour=behaviour, run=1) for behaviour in Behaviour]
+    proofs = [
+        (a.behaviour, b.behaviour) for a in trials for b in trials if ending(a, b) is ProofEnding.PROVEN
+    ]
+    assert proofs == [(Behaviour.FAILS, Behaviour.PASSES)]

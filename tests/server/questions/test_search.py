@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from testrack.server.questions.search import first_bad
+from testrack.server.questions.bisecting import first_bad
 
 
 @settings(derandomize=True, database=None, deadline=None)

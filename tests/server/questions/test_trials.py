@@ -1,11 +1,13 @@
 import pytest
 
-from testrack.messages.answers import Conduct, Trial
+from testrack.messages.answers import Behaviour, Trial
 from testrack.server.questions.trials import enough_executions, pooled
 
 
 def failing(failures, executions):
-    return Trial(conduct=Conduct.FLAKES, run=1, failures=failures, executions=executions, signatures=("a",))
+    return Trial(
+        behaviour=Behaviour.FLAKES, run=1, failures=failures, executions=executions, signatures=("a",)
+    )
 
 
 @pytest.mark.parametrize(("failures", "executions"), [(11, 11), (25, 50), (5, 50), (3, 50)])
@@ -19,4 +21,4 @@ def test_a_steady_failure_costs_few_executions_and_a_rare_one_a_bounded_number()
 
 
 def test_farm_trouble_in_a_later_round_leaves_no_evidence():
-    assert not pooled(failing(1, 2), Trial(conduct=Conduct.FARM_TROUBLE, run=2)).signatures
+    assert not pooled(failing(1, 2), Trial(behaviour=Behaviour.FARM_TROUBLE, run=2)).signatures

@@ -12,7 +12,7 @@ from testrack.core.job_file.job import Job
 from testrack.core.vulkan.use import GpuUse
 from testrack.core.wire.events import Attempt
 from testrack.messages.questions import AgainstBase
-from testrack.messages.submission import Pick
+from testrack.messages.submission import Selection
 from testrack.reports import html, markdown, wording
 from testrack.reports.findings import Findings
 from testrack.reports.grid import Grid
@@ -61,10 +61,10 @@ class Project(Lab):
 
     def change(self, files, attempts=None, job=None, affected=True, **keys):
         """The tests that ran."""
-        inquiry = AgainstBase(base=self.tree(FILES, commit=self.commit), affected=affected)
+        question = AgainstBase(base=self.tree(FILES, commit=self.commit), affected=affected)
         source = self.tree(FILES | files, commit="c1")
         self.report, results = self.run(
-            job or self.job, source, attempts or self.attempts, inquiry=inquiry, **keys
+            job or self.job, source, attempts or self.attempts, question=question, **keys
         )
         return sorted(each.test for each in results)
 
@@ -135,7 +135,12 @@ def test_anything_else_that_changed_runs_everything(project):
 
 @pytest.mark.parametrize(
     "keys",
-    [{"dirty": True}, {"pr": 7}, {"picks": [Pick(suite="it", tests=("b",))]}, {"job": job(min_tests=3)}],
+    [
+        {"dirty": True},
+        {"pr": 7},
+        {"selections": [Selection(suite="it", tests=("b",))]},
+        {"job": job(min_tests=3)},
+    ],
 )
 def test_a_base_run_that_was_dirty_untrusted_partial_or_faulty_spares_nothing(project, keys):
     project.base(**keys)
@@ -148,10 +153,10 @@ def test_nor_does_one_that_was_cancelled_or_whose_files_are_gone(project):
         db.execute(update(Run).filter_by(id=project.base_id).values(status="cancelled"))
     assert project.change(NEW_A) == ["a", "b"]
     project.base()
-    inquiry = AgainstBase(base=project.tree({}, commit=project.commit), affected=True)
+    question = AgainstBase(base=project.tree({}, commit=project.commit), affected=True)
     source = project.tree(FILES | {A: compiled("")})
     project.store.blobs.path(project.store.blobs.put([FILES[A]])).unlink()
-    project.report, results = project.run(JOB, source, TESTS, inquiry=inquiry)
+    project.report, results = project.run(JOB, source, TESTS, question=question)
     assert (len(results), "no longer kept" in project.said) == (2, True)
 
 

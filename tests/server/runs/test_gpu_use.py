@@ -7,7 +7,7 @@ import pytest
 from rich.console import Console
 
 from testrack.core.job_file.job import Job
-from testrack.core.outcomes import Outcome, Role
+from testrack.core.outcomes import AttemptRole, Outcome
 from testrack.core.vulkan.use import GpuUse
 from testrack.core.wire.events import Attempt, Done
 from testrack.reports import markdown, wording
@@ -56,7 +56,7 @@ def test_each_executed_test_counts_once_and_shaders_that_none_used_are_named(fin
         attempt("a", work("spv/add.spv"), Outcome.FAILED),
         attempt("b", NOTHING.model_copy(update={"set_up_shaders": ("spv/q.spv",)})),
         attempt("c", NOTHING, Outcome.SKIPPED),
-        attempt("a", NOTHING, role=Role.ALONE),
+        attempt("a", NOTHING, role=AttemptRole.ALONE),
         shaders="spv",
     )
     assert wording.gpu_use(report.plan) == "1 of 2 tests did GPU work"

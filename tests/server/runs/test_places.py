@@ -11,7 +11,7 @@ from testrack.core.sources import Snapshot
 from testrack.core.storage.bundle import Bundle
 from testrack.core.vulkan.profile import Profile
 from testrack.core.wire.sync import Sync
-from testrack.messages.submission import Pick, Place, Submission
+from testrack.messages.submission import Place, Selection, Submission
 from testrack.server.runs.advancing import advance
 from testrack.server.runs.intake import Intake
 from testrack.server.runs.leasing import dispatch
@@ -47,7 +47,7 @@ def attach(db, names):
 def test_the_same_device_is_asked_or_a_like_one_if_it_is_gone(tmp_path, at_first, later, leased):
     with closing(Store(tmp_path)) as store, store.write() as db:
         source = Snapshot(bundle=store.blobs.put_bundle(Bundle()))
-        run = submit(db, Submission(job=JOB, source=source, picks=[Pick(suite="it", place=PLACE)]))
+        run = submit(db, Submission(job=JOB, source=source, selections=[Selection(suite="it", place=PLACE)]))
         for names in (at_first, later):
             attach(db, names)
             advance(db, run, roster.candidates(db))

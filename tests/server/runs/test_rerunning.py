@@ -15,8 +15,8 @@ from testrack.core.wire.events import Attempt, BuildFailed, Built, Done, Listed
 from testrack.core.wire.sync import LeaseReport, Sync
 from testrack.messages.questions import AgainstBase, Bisection, Divergence, Proof
 from testrack.messages.runs import Status
-from testrack.messages.submission import Pick, Place, Submission
-from testrack.server.questions.answering import advance_inquiry
+from testrack.messages.submission import Place, Selection, Submission
+from testrack.server.questions.answering import advance_question
 from testrack.server.runs import builds
 from testrack.server.runs.advancing import advance
 from testrack.server.runs.intake import Intake
@@ -75,7 +75,7 @@ class Rack:
                     break
                 for run in open_runs:
                     if advance(db, run, roster.candidates(db)):
-                        advance_inquiry(db, run)
+                        advance_question(db, run)
                 for build in db.scalars(select(Build).filter_by(state="queued")).all():
                     made = Built(key="0" * 64, bundle=self.tree.bundle, cached=False)
                     builds.record(
@@ -200,8 +200,10 @@ def test_a_green_run_has_nothing_to_rerun(rack):
 
 @pytest.mark.parametrize("kind", ["proof", "divergence"])
 def test_a_question_is_asked_again_on_the_same_gpus(rack, kind):
-    inquiry = Proof(base=rack.tree) if kind == "proof" else Divergence()
-    first = rack.run({"it": {"gtest": "t"}}, inquiry=inquiry, picks=[Pick(suite="it", tests=["a"])])
+    question = Proof(base=rack.tree) if kind == "proof" else Divergence()
+    first = rack.run(
+        {"it": {"gtest": "t"}}, question=question, selections=[Selection(suite="it", tests=["a"])]
+    )
     rack.devices = ["host", "old", "new"]
     again = rack.rerun(first)
     assert (again.kind, again.status, again.answer.ending) == (kind, first.status, first.answer.ending)
@@ -212,28 +214,32 @@ def test_a_bisection_is_asked_again_of_the_commit_that_its_branch_was_at(rack):
     job = Job.model_validate({"name": "job", "suites": {"it": EACH}})
     source = GitSource(url="/engine", ref="main")
     asked = Submission(
-        job=job, source=source, inquiry=Bisection(good="v1"), picks=[Pick(suite="it", tests=["a"])]
+        job=job, source=source, question=Bisection(good="v1"), selections=[Selection(suite="it", tests=["a"])]
     )
     with rack.store.write() as db:
         first = submit(db, asked)
         first.snapshot = rack.tree
     rack.cancel(first)
     again = rack.ask_again(first).submission
-    assert (again.inquiry, again.picks, again.source.ref) == (asked.inquiry, asked.picks, rack.tree.commit)
+    assert (again.question, again.selections, again.source.ref) == (
+        asked.question,
+        asked.selections,
+        rack.tree.commit,
+    )
 
 
 def test_failures_of_one_pass_on_two_devices_are_not_taken_for_lost_tests(rack):
     where = {"group": "", "platform": "linux-arm", "driver": "mali"}
-    picks = [
-        Pick(suite="it", tests=[test], place=Place(device=device, gpu=GPUS[device], **where))
+    selections = [
+        Selection(suite="it", tests=[test], place=Place(device=device, gpu=GPUS[device], **where))
         for test, device in zip(rack.tests, rack.devices, strict=True)
     ]
-    again = rack.run({"it": {"gtest": "t"}}, picks=picks, inquiry=AgainstBase(base=rack.tree))
+    again = rack.run({"it": {"gtest": "t"}}, selections=selections, question=AgainstBase(base=rack.tree))
     assert (len(again.plan), again.answer.lost) == (2, ())
 
 
 def test_tests_named_for_one_gpu_share_a_batch_however_many(rack):
     rack.devices, rack.tests = ["old", "twin", "new"], [*"abcdefg", "x" * 700]
     named = [*"gabcde", results.storable(rack.tests[-1])]
-    rack.run({"it": {"gtest": "t"}}, device="mali:Mali-G71", picks=[Pick(suite="it", tests=named)])
+    rack.run({"it": {"gtest": "t"}}, device="mali:Mali-G71", selections=[Selection(suite="it", tests=named)])
     assert rack.batches == [(*"abcdeg", rack.tests[-1])]

@@ -5,12 +5,12 @@ from testrack.server.scheduling.eligibility import Candidate
 FACTS = Facts(platform="linux-x86_64", abis=("x86_64",))
 
 
-def device(number, *, free=True, slots=()):
-    return Candidate(number, f"device-{number}", 1, FACTS, 1, ready=True, free=free, slots=slots)
+def device(number, *, free=True, workdirs=()):
+    return Candidate(number, f"device-{number}", 1, FACTS, 1, ready=True, free=free, workdirs=workdirs)
 
 
 def demand(run, devices, *, priority=50, batches=1):
-    return Demand(run, Urgency.of(priority, len(devices)), batches, devices, slot="job")
+    return Demand(run, Urgency.of(priority, len(devices)), batches, devices, workdir="job")
 
 
 def holding(number, run, *, priority=50, breadth=2, yielding=False):
@@ -38,7 +38,7 @@ def test_a_scarce_device_is_kept_for_the_work_that_needs_it():
 
 
 def test_a_device_that_has_the_files_is_preferred():
-    assert grants(demand(1, [device(1), device(2, slots=("job",))])) == {2: 1}
+    assert grants(demand(1, [device(1), device(2, workdirs=("job",))])) == {2: 1}
 
 
 def test_an_urgent_run_asks_back_only_the_devices_that_it_needs_and_only_once():

@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import func, select, text
 
 from testrack.core.errors import InputError
-from testrack.messages.tokens import Role
+from testrack.messages.tokens import TokenRole
 from testrack.server.store import tokens
 from testrack.server.store.bulk import flush_numbers
 from testrack.server.store.database import DatabaseError, Store
@@ -59,7 +59,7 @@ def test_writers_take_turns_across_servers(store, database):
     def append(to):
         for _ in range(20):
             with to.write() as db:
-                tokens.create(db, str(db.scalar(select(func.count(Token.id)))), Role.READ)
+                tokens.create(db, str(db.scalar(select(func.count(Token.id)))), TokenRole.READ)
 
     threads = [threading.Thread(target=append, args=[each]) for each in (store, other)]
     for thread in threads:
@@ -73,13 +73,13 @@ def test_writers_take_turns_across_servers(store, database):
 
 def test_a_token_is_kept_as_a_hash_until_it_is_revoked(store):
     with store.write() as db:
-        secret = tokens.create(db, " ci ", Role.SUBMIT)
+        secret = tokens.create(db, " ci ", TokenRole.SUBMIT)
     with store.write() as db:
         assert secret not in repr(db.execute(text("SELECT * FROM tokens")).all())
-        assert (tokens.role_of(db, secret), tokens.role_of(db, secret[:-1])) == (Role.SUBMIT, None)
+        assert (tokens.role_of(db, secret), tokens.role_of(db, secret[:-1])) == (TokenRole.SUBMIT, None)
         for name, complaint in {"ci": "already", "": "1 to 64", "a\0b": "printable"}.items():
             with pytest.raises(InputError, match=complaint):
-                tokens.create(db, name, Role.READ)
+                tokens.create(db, name, TokenRole.READ)
         tokens.revoke(db, "ci")
         assert tokens.role_of(db, secret) is None
         with pytest.raises(InputError, match="no token"):
@@ -89,13 +89,13 @@ def test_a_token_is_kept_as_a_hash_until_it_is_revoked(store):
 def test_the_store_carries_on_after_postgresql_is_killed(tmp_path, postgres):
     store = Store(tmp_path, postgres.new_database())
     with store.write() as db:
-        secret = tokens.create(db, "ci", Role.READ)
+        secret = tokens.create(db, "ci", TokenRole.READ)
     postgres.kill()
     with pytest.raises(DatabaseError), store.read() as db:
         tokens.listed(db)
     postgres.start()
     with store.read() as db:
-        assert tokens.role_of(db, secret) is Role.READ
+        assert tokens.role_of(db, secret) is TokenRole.READ
     store.close()
 
 

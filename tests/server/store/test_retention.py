@@ -42,7 +42,7 @@ def add_run(store, name, ended_days_ago, parent=None):
         run = submit(db, Submission(job=JOB, source=source), parent=parent and db.get(Run, parent))
         if ended_days_ago is not None:
             run.status, run.finished_at = Status.PASSED, db.now - ended_days_ago * DAY_S
-        work = BuildWork(slot="b", source=source.bundle, build=JOB.builds["b"])
+        work = BuildWork(folder_key="b", source=source.bundle, build=JOB.builds["b"])
         built = {"state": BuildState.BUILT, "bundle": bundle_of(store, f"{name} output")}
         db.add(Build(run_id=run.id, name="b", work=work, declined={}, queued_at=0, **built))
         judgement = Judgement(outcome=Outcome.PASSED, attempts=(attempt,))

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from testrack.core.job_file.job import Expectation
-from testrack.core.outcomes import Cause, Outcome, Role, Verdict
+from testrack.core.outcomes import AttemptRole, Cause, Outcome, Verdict
 from testrack.messages.results import RecordedAttempt
 from testrack.server.verdicts.judging import executions_owed, fingerprint, judge
 
@@ -31,7 +31,7 @@ SET_UP_FAILED = attempt(Outcome.NOT_RUN, message="set-up crashed")
         ((FAIL, FAIL), Outcome.FAILED, Verdict.NEW),
         ((FAIL, PASS), Outcome.FAILED, Verdict.FLAKY),
         (
-            (FAIL, PASS, attempt(Outcome.FAILED, role=Role.REPLAY, spoiler="A.leaks")),
+            (FAIL, PASS, attempt(Outcome.FAILED, role=AttemptRole.REPLAY, polluter="A.leaks")),
             Outcome.FAILED,
             Verdict.NEW,
         ),
@@ -89,7 +89,7 @@ def test_the_timings_of_a_hot_device_are_discarded_and_its_outcome_kept():
 
 
 def test_lost_attempts_and_reruns_do_not_count_as_repeats():
-    assert executions_owed([FAIL, CUT_OFF, attempt(Outcome.PASSED, role=Role.ALONE)], repeat=3) == 2
+    assert executions_owed([FAIL, CUT_OFF, attempt(Outcome.PASSED, role=AttemptRole.ALONE)], repeat=3) == 2
     assert executions_owed([CUT_OFF, CUT_OFF], repeat=3) == 0
 
 

@@ -7,7 +7,7 @@ from testrack.core.wire.events import Attempt
 from testrack.server.runs.recording import recorder
 from testrack.server.runs.submitting.new_run import submit
 from testrack.server.store import roster
-from testrack.server.store.schema.runs import Group, Kind, Run
+from testrack.server.store.schema.runs import DeviceKind, Group, Run
 from testrack.server.store.schema.work import Worker
 
 MARKUP = "<img src=x onerror=alert(1)></script>&'\""
@@ -47,7 +47,7 @@ def add_run(db, attempts, *, driver_version=None, parent=None, **changes):
     kind_id, facts = like.kind_id, db.facts(like.kind_id)
     if driver_version:
         profile = facts.profile.model_copy(update={"driver_version": driver_version})
-        db.add(kind := Kind(digest=driver_version, facts=facts.model_copy(update={"profile": profile})))
+        db.add(kind := DeviceKind(digest=driver_version, facts=facts.model_copy(update={"profile": profile})))
         db.flush()
         kind_id = kind.id
     run = submit(db, first.submission.model_copy(update=changes | {"key": None}), parent=parent)
@@ -63,7 +63,7 @@ def add_run(db, attempts, *, driver_version=None, parent=None, **changes):
 def add_devices(db, healths):
     db.add(agent := Worker(scope="", role="agent", name="bench", slots=1, online=True, seen_at=db.now))
     db.flush()
-    facts = db.scalars(select(Kind.facts)).first()
+    facts = db.scalars(select(DeviceKind.facts)).first()
     roster.register(
         db, agent, [Device(name=name, facts=facts, health=each) for name, each in healths.items()]
     )

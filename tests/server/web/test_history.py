@@ -10,7 +10,7 @@ from testrack.agent.health.settings import DeviceSettings
 from testrack.core.devices import Gpu
 from testrack.core.sources import GitSource
 from testrack.core.vulkan.use import GpuUse
-from testrack.messages.submission import Pick
+from testrack.messages.submission import Selection
 from testrack.server.runs.submitting.new_run import submit
 from testrack.server.store.schema.runs import Run
 from testrack.server.store.views import history
@@ -37,7 +37,7 @@ def test_the_last_pass_is_a_clean_one_of_the_latest_commit_and_the_others_are_ma
     played.play(passing("t"), "c", pr=7)
     played.play(passing("t"), "a")
     played.play(passing("t"), "0", tree={"committed_at": 500})
-    rerun = played.play(passing("t"), "a", picks=[Pick(suite="ops", tests=["t"])])
+    rerun = played.play(passing("t"), "a", selections=[Selection(suite="ops", tests=["t"])])
     topic = played.play(passing("t"), "d", tree={"branch": "topic"})
     with site.store.write() as db:
         db.get_one(Run, rerun).rerun_of = good
@@ -83,7 +83,7 @@ def test_a_run_knows_when_its_commit_was_made(site, past):
         assert db.get_one(Run, 1).snapshot.committed_at == int(past.git("log", "-1", "--format=%ct", "main"))
 
 
-def test_an_inquiry_and_its_steps_are_no_history(site):
+def test_an_question_and_its_steps_are_no_history(site):
     with site.store.write() as db:
         for kind in ("proof", "bisection", "divergence", "listing", "step"):
             add_run(db, passing("ops")).kind = kind
@@ -131,7 +131,7 @@ def test_a_pass_in_a_pull_request_from_github_is_not_the_last_pass(open_hub, git
     hub = open_hub()
     hub.deliver(github.push(head := desk.commit("Mend it")))
     source = GitSource(url=str(desk.project), ref="b" * 40)
-    own = {"source": source, "pr": None, "key": None, "inquiry": None, "branch": "main"}
+    own = {"source": source, "pr": None, "key": None, "question": None, "branch": "main"}
     asked = hub.runs[0].submission.model_copy(update=own)
     with hub.store.write() as db:
         submit(db, asked)

@@ -12,7 +12,7 @@ from testrack.core.sources import GitSource
 from testrack.core.wire.events import Attempt, Began, CheckedOut, Done, Listed, Output, Span
 from testrack.messages.answers import BisectionAnswer, DivergenceAnswer, ProofAnswer
 from testrack.messages.questions import Bisection
-from testrack.messages.submission import Pick
+from testrack.messages.submission import Selection
 from testrack.server.runs.leasing import leases
 from testrack.server.store import roster, runs, tokens
 from testrack.server.store.schema.runs import Run
@@ -294,8 +294,10 @@ def test_cancelling_the_step_that_a_bisection_waits_for_cancels_the_bisection(si
     bench, builder = Bench(site, device("phone")), {"role": "builder", "name": "mill"}
     bench.sync(**builder)
     source = GitSource(url="https://git.invalid/engine.git", ref="main")
-    picks = [Pick(suite="it", tests=["a"])]
-    run_id = bench.submit(asked={"source": source, "picks": picks, "inquiry": Bisection(good="b" * 40)})
+    selections = [Selection(suite="it", tests=["a"])]
+    run_id = bench.submit(
+        asked={"source": source, "selections": selections, "question": Bisection(good="b" * 40)}
+    )
     bench.tell(run_id, CheckedOut(snapshot=bench.tree), Done(), idle=True, **builder)
     bench.reconcile()
     for events in ((), (Listed(tests=["a"]), Done()), (failure("a", "wrong"), Done())):

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from testrack.messages.submission import Pick
+from testrack.messages.submission import Selection
 from tests.server.web.played import SUITE, failing, passing
 
 
@@ -14,9 +14,9 @@ def found(site, page, text):
 def test_the_slowest_and_the_search_cover_the_job_after_partial_runs(site, played, page):
     played.job = {"suites": {"ops": SUITE, "unit": SUITE | {"each": None, "devices": {"driver": "lavapipe"}}}}
     played.play(passing("old", "quick", duration_s=9))
-    played.play(passing("old", duration_s=5), picks=[Pick(suite="unit")])
-    played.play(passing("old", duration_s=7), picks=[Pick(suite="ops")], device="swiftshader")
-    played.play(passing("old", "new", duration_s=99), picks=[Pick(suite="ops", tests=["new"])])
+    played.play(passing("old", duration_s=5), selections=[Selection(suite="unit")])
+    played.play(passing("old", duration_s=7), selections=[Selection(suite="ops")], device="swiftshader")
+    played.play(passing("old", "new", duration_s=99), selections=[Selection(suite="ops", tests=["new"])])
     played.play(passing("odd", duration_s=99), experiment=True)
     played.play(passing("proposed", duration_s=99), "c", pr=7)
 

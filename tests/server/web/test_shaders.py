@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from testrack.cli.commands.shaders import shaders
-from testrack.messages.submission import Pick
+from testrack.messages.submission import Selection
 from testrack.server.store import roster
 from testrack.server.store.database import Store
 from tests.core.vulkan.shaders import compiled, int8
@@ -16,12 +16,12 @@ from tests.server.web.played import LLVMPIPE, SUITE, passing
 def test_shaders_cover_the_job_after_a_run_of_one_suite(site, played, page):
     played.files |= {"add.spv": compiled(), "int8.spv": int8()}
     played.job = {"suites": {name: SUITE | {"shaders": f"{name}.spv"} for name in ("add", "int8")}}
-    played.play(passing("t"), picks=[Pick(suite="add")])
+    played.play(passing("t"), selections=[Selection(suite="add")])
     page.goto(f"{site.url}/shaders")
     expect(page.locator(".notice")).to_contain_text("left out int8")
     played.play(passing("t"))
-    played.play(passing("t"), picks=[Pick(suite="add")])
-    played.play(passing("t"), picks=[Pick(suite="int8", tests=["t"])])
+    played.play(passing("t"), selections=[Selection(suite="add")])
+    played.play(passing("t"), selections=[Selection(suite="int8", tests=["t"])])
     page.reload()
     expect(page.locator(".coverage .name")).to_have_text(["add.spv", "int8.spv"])
     expect(page.locator(".notice")).to_have_count(0)

@@ -81,7 +81,7 @@ def _read_changes(store: Store, run_id: int) -> tuple[tuple[Section, ...], Chang
             old = {signature(error.message) for error in previous.errors}
             new = (error.message for error in run.errors if signature(error.message) not in old)
             sheet.add(Topic.OTHER_CHANGES, (message.partition("\n")[0] for message in new))
-        sheet.add(Topic.LOST_COVERAGE, wording.lost(coverage.losses(db, run, past)))
+        sheet.add(Topic.LOST_COVERAGE, wording.lost(coverage.lost_coverage(db, run, past)))
         working, *worked = (devices.at_work(db, night) for night in (run, *past))
         sheet.add(Topic.UPDATES, devices.updates(working, worked))
         sheet.add(
@@ -106,9 +106,9 @@ def _add_steps(run: Run, found: Iterable[Step]) -> None:
 
 def _add_speed(db: Transaction, run: Run, found: Iterable[Step]) -> None:
     assert run.changes
-    found = sorted(found, key=lambda step: -speed.loss(step.change))
+    found = sorted(found, key=lambda step: -speed.slowdown(step.change))
     _add_steps(run, found)
-    worse = [step for step in found if speed.loss(step.change) > 1]
+    worse = [step for step in found if speed.slowdown(step.change) > 1]
     limit = run.submission.job.speed.fail_above
     beyond = [step for step in worse if limit and step.change and speed.exceeds(step.change, limit)]
     slowdowns = {

@@ -8,33 +8,35 @@ from sqlalchemy.orm import aliased
 
 from testrack.messages.runs import Blame
 from testrack.server.questions.nightly import nights
-from testrack.server.questions.nightly.nights import Entry, State, Target
+from testrack.server.questions.nightly.nights import GpuPlatform, NightResult, NightState
 from testrack.server.runs.submitting.unstarted import PLACEHOLDER_SUITE
 from testrack.server.store.database import Transaction
 from testrack.server.store.schema.runs import Group, Result, Run
 from testrack.server.verdicts.judging import NOT_EXECUTED
 
 
-class Place(NamedTuple):
+class SuiteTarget(NamedTuple):
     """Where a suite is to run once. Its tests may move between the GPUs of one place."""
 
     platform: str
     name: str
 
 
-class Loss(NamedTuple):
+class LostCoverage(NamedTuple):
     suite: str
-    place: Place
+    place: SuiteTarget
     test: str
-    fate: State
-    last: Entry
+    fate: NightState
+    last: NightResult
     """Its last execution."""
 
 
-def losses(db: Transaction, run: Run, past: Sequence[Run]) -> Iterator[Loss]:
+def lost_coverage(db: Transaction, run: Run, past: Sequence[Run]) -> Iterator[LostCoverage]:
     tonight = nights.by_suite([run])
     for suite, groups in nights.by_suite(past).items():
-        yield from _Suite(db, run, suite, tonight.get(suite, []), _since_complete(groups, past)).losses()
+        yield from _Suite(
+            db, run, suite, tonight.get(suite, []), _since_complete(groups, past)
+        ).lost_coverage()
 
 
 def _since_complete(groups: Sequence[Group], past: Sequence[Run]) -> dict[Run, list[Group]]:
@@ -65,7 +67,7 @@ class _Suite:
             for place in self._places(group).values()
         }
 
-    def losses(self) -> Iterator[Loss]:
+    def lost_coverage(self) -> Iterator[LostCoverage]:
         if not self._old:
             return
         db, groups = self._db, self._tonight + self._old
@@ -78,26 +80,34 @@ class _Suite:
                 if test not in commands:
                     yield from self._of_test(test, entries, commands.get(entries[0].case_of or "", []))
 
-    def _of_test(self, test: str, entries: Sequence[Entry], command: Sequence[Entry]) -> Iterator[Loss]:
+    def _of_test(
+        self, test: str, entries: Sequence[NightResult], command: Sequence[NightResult]
+    ) -> Iterator[LostCoverage]:
         executions = {self._place(each.target): each for each in entries[::-1] if each.state.is_executed}
         for place, last in sorted(executions.items()):
             if last.night is self._run:
                 continue
             since = (night for night in self._recent if night.id > last.night.id)
-            if all(self._state(night, place, entries, command) is State.NOT_RUN for night in since):
-                yield Loss(self._name, place, test, self._state(self._run, place, entries, command), last)
+            if all(self._state(night, place, entries, command) is NightState.NOT_RUN for night in since):
+                yield LostCoverage(
+                    self._name, place, test, self._state(self._run, place, entries, command), last
+                )
 
-    def _state(self, night: Run, place: Place, entries: Sequence[Entry], command: Sequence[Entry]) -> State:
-        def there(found: Sequence[Entry]) -> list[State]:
+    def _state(
+        self, night: Run, place: SuiteTarget, entries: Sequence[NightResult], command: Sequence[NightResult]
+    ) -> NightState:
+        def there(found: Sequence[NightResult]) -> list[NightState]:
             return [each.state for each in found if each.night is night and self._place(each.target) == place]
 
         if states := there(entries):
             return max(states)
         if states := there(command):  # No list has a command's cases, and one that failed may have had more.
-            return {State.PASSED: State.GONE, State.SKIPPED: State.SKIPPED}.get(max(states), State.NOT_RUN)
+            return {NightState.PASSED: NightState.GONE, NightState.SKIPPED: NightState.SKIPPED}.get(
+                max(states), NightState.NOT_RUN
+            )
         suites = night.submission.job.suites
         is_removed = self._name not in suites and PLACEHOLDER_SUITE not in suites
-        return State.GONE if is_removed or (night, place) in self._listed else State.NOT_RUN
+        return NightState.GONE if is_removed or (night, place) in self._listed else NightState.NOT_RUN
 
     def _is_missed(self) -> ColumnElement[bool]:
         """Of an earlier result: it was executed, and its test was not at that place tonight."""
@@ -111,10 +121,10 @@ class _Suite:
                 ways.append((Result.group_id == group.id) & (Result.kind_id == kind_id) & ~again)
         return Result.outcome.not_in(NOT_EXECUTED) & or_(*ways)
 
-    def _places(self, group: Group) -> dict[int, Place]:
+    def _places(self, group: Group) -> dict[int, SuiteTarget]:
         kinds = {group.kind_id, *group.counts}
         return {kind_id: self._place(nights.target_of(self._db, group, kind_id)) for kind_id in kinds}
 
-    def _place(self, target: Target) -> Place:
+    def _place(self, target: GpuPlatform) -> SuiteTarget:
         name = target.gpu.driver if self._each == "driver" else str(target.gpu)
-        return Place(target.platform, name if self._each else "")
+        return SuiteTarget(target.platform, name if self._each else "")

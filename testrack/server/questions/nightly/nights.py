@@ -19,7 +19,7 @@ NIGHTS_REMEMBERED = 14
 _TESTS_AT_ONCE = 500
 
 
-class State(IntEnum):
+class NightState(IntEnum):
     """Of one test on one GPU in one night. Among like devices, the highest counts."""
 
     NOT_RUN = 0
@@ -33,23 +33,23 @@ class State(IntEnum):
 
     @property
     def is_executed(self) -> bool:
-        return self >= State.PASSED
+        return self >= NightState.PASSED
 
 
-class Target(NamedTuple):
+class GpuPlatform(NamedTuple):
     """A GPU, with the platform of the build: a phone may run two."""
 
     platform: str
     gpu: Gpu
 
 
-class Entry(NamedTuple):
+class NightResult(NamedTuple):
     """One result."""
 
     id: int
     night: Run
-    target: Target
-    state: State
+    target: GpuPlatform
+    state: NightState
     device: str
     case_of: str | None
     signature: str | None
@@ -75,9 +75,9 @@ def by_suite(nights: Iterable[Run]) -> dict[str, list[Group]]:
     return groups
 
 
-def target_of(db: Transaction, group: Group, kind_id: int) -> Target:
+def target_of(db: Transaction, group: Group, kind_id: int) -> GpuPlatform:
     facts = db.facts(kind_id)
-    return Target(group.plan.fit.platform or facts.platform, Gpu.of(facts))
+    return GpuPlatform(group.plan.fit.platform or facts.platform, Gpu.of(facts))
 
 
 def in_chunks(db: Transaction, query: Select[Any]) -> Iterator[list[Any]]:
@@ -86,31 +86,31 @@ def in_chunks(db: Transaction, query: Select[Any]) -> Iterator[list[Any]]:
         yield chunk
 
 
-def entries(db: Transaction, groups: Iterable[Group], tests: Sequence[str]) -> dict[str, list[Entry]]:
+def entries(db: Transaction, groups: Iterable[Group], tests: Sequence[str]) -> dict[str, list[NightResult]]:
     """By test, in the order of the groups."""
-    found: dict[str, list[Entry]] = {test: [] for test in tests}
+    found: dict[str, list[NightResult]] = {test: [] for test in tests}
     columns = select(Result.id, Result.test, Result.kind_id, Result.outcome, Result.verdict).add_columns(
         Result.device, Result.case_of, Result.signature
     )
     for group in groups:
-        targets: dict[int, Target] = {}
+        targets: dict[int, GpuPlatform] = {}
         rows = db.connection().execute(columns.where(results_of(db, group.id, tests)))
         for result_id, test, kind_id, outcome, verdict, *rest in rows:
             if kind_id not in targets:
                 targets[kind_id] = target_of(db, group, kind_id)
             state = _state(outcome, verdict)
-            if state is State.KNOWN and _may_flake(db, group, test, kind_id):
-                state = State.KNOWN_FLAKE
-            found[test].append(Entry(result_id, group.run, targets[kind_id], state, *rest))
+            if state is NightState.KNOWN and _may_flake(db, group, test, kind_id):
+                state = NightState.KNOWN_FLAKE
+            found[test].append(NightResult(result_id, group.run, targets[kind_id], state, *rest))
     return found
 
 
-def _state(outcome: Outcome, verdict: Verdict | None) -> State:
+def _state(outcome: Outcome, verdict: Verdict | None) -> NightState:
     if outcome is Outcome.NOT_RUN:
-        return State.NOT_RUN
+        return NightState.NOT_RUN
     if verdict is None:
-        return State.PASSED if outcome is Outcome.PASSED else State.SKIPPED
-    return {Verdict.NEW: State.FAILED, Verdict.FLAKY: State.FLAKY}.get(verdict, State.KNOWN)
+        return NightState.PASSED if outcome is Outcome.PASSED else NightState.SKIPPED
+    return {Verdict.NEW: NightState.FAILED, Verdict.FLAKY: NightState.FLAKY}.get(verdict, NightState.KNOWN)
 
 
 def _may_flake(db: Transaction, group: Group, test: str, kind_id: int) -> bool:

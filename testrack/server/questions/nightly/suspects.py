@@ -10,7 +10,7 @@ from testrack.messages.nights import Suspect
 from testrack.messages.results import Judgement
 from testrack.server.questions import speed
 from testrack.server.questions.nightly import nights, series
-from testrack.server.questions.nightly.nights import Target
+from testrack.server.questions.nightly.nights import GpuPlatform
 from testrack.server.store.bulk import results_of
 from testrack.server.store.database import Transaction
 from testrack.server.store.schema.runs import Group, Result, Run
@@ -18,7 +18,7 @@ from testrack.server.store.schema.runs import Group, Result, Run
 _LEAST_DURATION_STEP_S = 0.05
 """Starting a process varies by nearly as much."""
 
-_Series = tuple[str, Target, str]
+_Series = tuple[str, GpuPlatform, str]
 """A test, its GPU, and the name of a number."""
 _Found = tuple[series.Suspicion, Suspect]
 

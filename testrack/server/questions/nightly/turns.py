@@ -8,11 +8,11 @@ from sqlalchemy import select
 
 from testrack.core.outcomes import Verdict
 from testrack.server.questions.nightly import nights
-from testrack.server.questions.nightly.nights import Entry, State, Target
+from testrack.server.questions.nightly.nights import GpuPlatform, NightResult, NightState
 from testrack.server.store.database import Transaction
 from testrack.server.store.schema.runs import Result, Run
 
-_CLEAR = (State.PASSED, State.KNOWN, State.FAILED)
+_CLEAR = (NightState.PASSED, NightState.KNOWN, NightState.FAILED)
 """A night on which a test flaked or was not executed says nothing, so the one before it counts."""
 
 
@@ -32,7 +32,7 @@ class Turn(NamedTuple):
     change: Change
     suite: str
     test: str
-    now: Entry
+    now: NightResult
     """For `NOT_RETESTED`, the failure."""
     before: Run | None
     """The last night on which it clearly passed or failed there."""
@@ -62,8 +62,10 @@ def turns(db: Transaction, run: Run, past: Sequence[Run]) -> Iterator[Turn]:
                         yield Turn(change, suite, test, now, before)
 
 
-def _changes(entries: Sequence[Entry], run: Run, previous: Run) -> Iterator[tuple[Change, Entry, Run | None]]:
-    by_target: dict[Target, dict[Run, Entry]] = {}
+def _changes(
+    entries: Sequence[NightResult], run: Run, previous: Run
+) -> Iterator[tuple[Change, NightResult, Run | None]]:
+    by_target: dict[GpuPlatform, dict[Run, NightResult]] = {}
     for entry in entries:
         by_night = by_target.setdefault(entry.target, {})
         if entry.night not in by_night or entry.state > by_night[entry.night].state:
@@ -73,24 +75,24 @@ def _changes(entries: Sequence[Entry], run: Run, previous: Run) -> Iterator[tupl
         now = by_night.pop(run, None)
         clear = next((entry for entry in by_night.values() if entry.state in _CLEAR), None)
         last_night = by_night[previous].state if previous in by_night else None
-        if now is None and is_executed and clear and clear.state is State.FAILED:
+        if now is None and is_executed and clear and clear.state is NightState.FAILED:
             yield Change.NOT_RETESTED, clear, clear.night
         elif now and (change := _change(now.state, clear.state if clear else None, last_night)):
             yield change, now, clear.night if clear else None
 
 
-def _change(now: State, clear: State | None, last_night: State | None) -> Change | None:
+def _change(now: NightState, clear: NightState | None, last_night: NightState | None) -> Change | None:
     match now, clear:
-        case State.FAILED, State.PASSED | None:
+        case NightState.FAILED, NightState.PASSED | None:
             return Change.BROKE
-        case State.FAILED, State.KNOWN:
+        case NightState.FAILED, NightState.KNOWN:
             return Change.NO_LONGER_KNOWN
-        case State.FAILED, _ if last_night is not State.FAILED:
+        case NightState.FAILED, _ if last_night is not NightState.FAILED:
             return Change.FAILS_AGAIN
-        case State.PASSED, State.FAILED | State.KNOWN:
+        case NightState.PASSED, NightState.FAILED | NightState.KNOWN:
             return Change.FIXED
-        case State.KNOWN | State.KNOWN_FLAKE, State.FAILED if last_night is not now:
+        case NightState.KNOWN | NightState.KNOWN_FLAKE, NightState.FAILED if last_night is not now:
             return Change.NOW_KNOWN
-        case State.FLAKY, _ if last_night is not State.FLAKY:
+        case NightState.FLAKY, _ if last_night is not NightState.FLAKY:
             return Change.FLAKED
     return None

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from testrack.messages.sections import Phrase, Row, Section, Topic
 from testrack.reports.wording import number, one_line, plural
 from testrack.server.questions import wording
-from testrack.server.questions.nightly.coverage import Loss, Place
-from testrack.server.questions.nightly.nights import State
+from testrack.server.questions.nightly.coverage import LostCoverage, SuiteTarget
+from testrack.server.questions.nightly.nights import NightState
 from testrack.server.questions.nightly.steps import Step
 from testrack.server.questions.nightly.turns import Change, Turn
 from testrack.server.store.schema.runs import Run
@@ -99,11 +99,11 @@ def _what(turn: Turn, run: Run) -> Row:
     return ["last good ", *_named(turn.before), ", first bad ", *_named(run)]
 
 
-def lost(losses: Iterable[Loss]) -> Iterator[Row]:
+def lost(lost_coverage: Iterable[LostCoverage]) -> Iterator[Row]:
     """A row for each suite, place and fate."""
-    counts: Counter[tuple[str, Place, State]] = Counter()
-    named: dict[tuple[str, Place, State], list[Phrase | str]] = {}
-    for suite, place, test, fate, last in losses:
+    counts: Counter[tuple[str, SuiteTarget, NightState]] = Counter()
+    named: dict[tuple[str, SuiteTarget, NightState], list[Phrase | str]] = {}
+    for suite, place, test, fate, last in lost_coverage:
         counts[key := (suite, place, fate)] += 1
         if counts[key] <= _MOST_LOST_NAMED:
             link = Phrase(text=one_line(test), run=last.night.id, result=last.id)

@@ -14,7 +14,7 @@ from testrack.server.store.database import Transaction
 from testrack.server.store.schema.runs import AT_ONCE, Build, Run, Span
 from testrack.server.store.schema.work import Batch, Device, Lease, Queue, Worker
 
-_REMEMBERED_SLOTS = 8
+_REMEMBERED_WORKDIRS = 8
 _RESEND_S = 2
 _WARY_AFTER_LOSSES = 2
 """Such work, or unclaimed work, goes to whoever has failed its run least. A broken worker is always free."""
@@ -85,7 +85,7 @@ def demands(db: Transaction, priorities: dict[int, int], devices: Sequence[Candi
             urgency=Urgency.of(priorities[queue.run_id], queue.breadth),
             batches=waiting[queue.id],
             devices=_soundest(queues.takers(queue, devices), faults.get(queue.run_id)),
-            slot=queue.group.plan.payload.slot,
+            workdir=queue.group.plan.payload.workdir,
         )
         for queue in db.scalars(select(Queue).where(Queue.id.in_(waiting), ~Queue.held).order_by(Queue.id))
     ]
@@ -138,7 +138,7 @@ def _grant_devices(
     warmed = []
     for lease, batch, device in granted:
         batch.lease_id = lease.id
-        if (slot := batch.queue.group.plan.payload.slot) not in device.slots:
-            warmed.append({"id": device.id, "slots": (slot, *device.slots)[:_REMEMBERED_SLOTS]})
+        if (workdir := batch.queue.group.plan.payload.workdir) not in device.workdirs:
+            warmed.append({"id": device.id, "workdirs": (workdir, *device.workdirs)[:_REMEMBERED_WORKDIRS]})
     if warmed:
         db.execute(update(Device), warmed)

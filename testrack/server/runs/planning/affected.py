@@ -59,7 +59,7 @@ def _all_run(group: Group, tests: list[str], reason: str) -> list[str]:
 
 
 def _is_spared(judgement: Judgement, changed: set[str]) -> bool:
-    return judgement.standing == Outcome.PASSED and all(
+    return judgement.category == Outcome.PASSED and all(
         _did_without(attempt.gpu_use, changed) for attempt in judgement.attempts
     )
 

@@ -25,7 +25,7 @@ from testrack.server.store.schema.runs import Group, Result
 
 _MOST_REASONS = 3
 _MOST_KEPT_TOGETHER = 4
-"""Of tests that were picked by name, where any device may run them."""
+"""Of tests that were selected by name, where any device may run them."""
 
 _Asks = tuple[tuple[str, ...], tuple[str, ...], tuple[Expectation, ...]]
 """A test's shaders, its features, and the entries that skip it."""
@@ -44,7 +44,7 @@ def begin(db: Transaction, group: Group, devices: Sequence[Candidate]) -> None:
 
 def schedule(db: Transaction, group: Group, listed: Listed, devices: Sequence[Candidate]) -> None:
     """`devices` are the group's."""
-    tests = _picked(group, list(dict.fromkeys(listed.tests)), listed.fixtures)
+    tests = _selected(group, list(dict.fromkeys(listed.tests)), listed.fixtures)
     if group.run.submission.list_only:
         group.plan = group.plan.model_copy(update={"listing": tuple(map(storable, tests))})
         return
@@ -86,7 +86,7 @@ def schedule(db: Transaction, group: Group, listed: Listed, devices: Sequence[Ca
 
 
 def _are_together(group: Group, tests: Sequence[str]) -> bool:
-    """Tests that were picked by name share a batch, so that a rerun meets its spoilers again."""
+    """Tests that were selected by name share a batch, so that a rerun meets its polluters again."""
     plan = group.plan
     if not plan.tests or plan.fit.alike:
         return False
@@ -101,14 +101,14 @@ def _note_doubts(db: Transaction, group: Group, requirement: Requirement, able: 
             note_on(db, group, Blame.NOTICE, f"on devices like {device.name}, {reason}; the tests run anyway")
 
 
-def _picked(group: Group, tests: list[str], fixtures: Mapping[str, Sequence[str]]) -> list[str]:
+def _selected(group: Group, tests: list[str], fixtures: Mapping[str, Sequence[str]]) -> list[str]:
     if not group.plan.tests:
         return tests
     wanted = set(group.plan.tests)
     globs = [pattern for pattern in wanted - set(tests) if "*" in pattern or "?" in pattern]
     # A command's table row can be had only by running the command.
     rows = wanted if group.spec.reports_cases else ()
-    picked = {
+    selected = {
         test
         for test in tests
         if test in wanted
@@ -116,8 +116,8 @@ def _picked(group: Group, tests: list[str], fixtures: Mapping[str, Sequence[str]
         or any(matches(test, glob) for glob in globs)
         or any(row.startswith(f"{test}/") for row in rows)
     }
-    picked.update(*(fixtures.get(test, ()) for test in [*picked]))
-    return [test for test in tests if test in picked]
+    selected.update(*(fixtures.get(test, ()) for test in [*selected]))
+    return [test for test in tests if test in selected]
 
 
 def _lacked_by_parent(db: Transaction, group: Group, tests: list[str]) -> list[str]:

@@ -17,7 +17,7 @@ from testrack.core.storage.parts import Tree
 from testrack.core.vulkan.tracer import STAND_INS
 from testrack.core.wire.wants import Wants
 from testrack.core.wire.work import Payload
-from testrack.messages.submission import Pick, Submission
+from testrack.messages.submission import Selection, Submission
 from testrack.server.runs.modules import check_modules
 from testrack.server.runs.planning.links import real_files
 from testrack.server.scheduling.eligibility import Fit, GroupPlan, fits
@@ -33,26 +33,26 @@ def group_plan(db: Transaction, run: Run, suite: str, build: Build | None) -> Gr
     name, outputs = (build.name, build.bundle) if build else (None, None)
     # In a folder of their own, other commits' files need not be swapped with the parent's at every turn.
     is_other = run.parent_id and db.get_one(Run, run.parent_id).snapshot != run.snapshot
-    slot = "/".join(filter(None, (run.job, name))) + (" (other commit)" if is_other else "")
-    read = partial(_plans, db.store, run.submission, run.snapshot.bundle, name, outputs, slot)
+    workdir = "/".join(filter(None, (run.job, name))) + (" (other commit)" if is_other else "")
+    read = partial(_plans, db.store, run.submission, run.snapshot.bundle, name, outputs, workdir)
     if isinstance(plan := db.reading(run, ("plans", name), read)[suite], str):
         raise InputError(plan)
     return plan
 
 
 def _plans(
-    store: Store, asked: Submission, source: str, build: str | None, built: str | None, slot: str
+    store: Store, asked: Submission, source: str, build: str | None, built: str | None, workdir: str
 ) -> dict[str, GroupPlan | str]:
     """By suite, or what is wrong with it. The suites of one build share a folder on the device."""
     job = asked.job
     suites = {name: each for name, each in job.suites.items() if build in (each.build or (None,))}
     outputs = job.builds[build].outputs if build and built else ()
     bundle = _assembled(store, asked, source, list(suites.values()), built, outputs)
-    shared = Payload(slot=slot, bundle=store.blobs.put_bundle(bundle), paths=outputs)
+    shared = Payload(workdir=workdir, bundle=store.blobs.put_bundle(bundle), paths=outputs)
     has_stand_ins = bool(bundle.under([STAND_INS]).files)
     binaries_fit = cache(lambda digests: Fit().for_programs(map(store.blobs.path, digests)))
 
-    def plan(suite: Suite, picks: Sequence[Pick]) -> GroupPlan:
+    def plan(suite: Suite, selections: Sequence[Selection]) -> GroupPlan:
         _check(store, suite, bundle, build)
         listings = (query.listing for query in Wants.of([suite]).ctest)
         tracer = (STAND_INS,) if suite.asks_for_tracing and has_stand_ins else ()
@@ -61,7 +61,11 @@ def _plans(
         programs = {path: bundle.files[path].sha256 for path in _programs(store, suite, bundle)}
         libraries = (file.sha256 for file in bundle.under(programs).files.values())
         binaries = tuple(dict.fromkeys([*programs.values(), *libraries]))
-        tests = [test for pick in picks for test in pick.tests] if all(pick.tests for pick in picks) else []
+        tests = (
+            [test for selection in selections for test in selection.tests]
+            if all(selection.tests for selection in selections)
+            else []
+        )
         return GroupPlan(
             fit=fits(job, suite, asked.device)[build].with_binaries(binaries_fit(binaries)),
             payload=payload,
@@ -69,13 +73,15 @@ def _plans(
             programs=tuple(programs),
             binary_sha256=binaries[0] if len(programs) == 1 and suite.programs() else None,
             tests=tuple(dict.fromkeys(tests)),
-            unlisted=any(pick.unlisted for pick in picks),
+            unlisted=any(selection.unlisted for selection in selections),
         )
 
     plans: dict[str, GroupPlan | str] = {}
     for name in filter(suites.__contains__, asked.suites):
         try:
-            plans[name] = plan(suites[name], [pick for pick in asked.picks if pick.suite == name])
+            plans[name] = plan(
+                suites[name], [selection for selection in asked.selections if selection.suite == name]
+            )
         except InputError as error:
             plans[name] = str(error)
     return plans

@@ -10,7 +10,7 @@ from testrack.core.vulkan.coverage import coverage_of_builds
 from testrack.core.vulkan.spirv import Needs
 from testrack.messages.questions import Bisection, Divergence, Proof
 from testrack.messages.runs import Blame, BuildState
-from testrack.messages.submission import Pick
+from testrack.messages.submission import Selection
 from testrack.server.runs import builds
 from testrack.server.runs.modules import needs_of_groups
 from testrack.server.runs.planning import listing, payloads
@@ -57,9 +57,9 @@ def plan(db: Transaction, run: Run, devices: Sequence[Candidate]) -> list[str]:
         run.unplanned = tuple(other for other in run.unplanned if other != name)
     if not waits:
         run.starved_at = None
-    if not run.submission.picks:
+    if not run.submission.selections:
         _plan_other_builds(db, run, devices)
-    if not run.unplanned and not any(pick.tests for pick in run.submission.picks):
+    if not run.unplanned and not any(selection.tests for selection in run.submission.selections):
         _record_coverage(db, run)
     return waits
 
@@ -68,12 +68,12 @@ def _plan_suite(db: Transaction, run: Run, name: str, devices: Sequence[Candidat
     """False while its builds, or its comparison with the base, are under way."""
     job = run.submission.job
     suite = job.suites[name]
-    if isinstance(run.submission.inquiry, Proof | Bisection | Divergence) and not suite.once_per:
+    if isinstance(run.submission.question, Proof | Bisection | Divergence) and not suite.once_per:
         suite = suite.model_copy(update={"each": "gpu"})  # The fault may show on only one of them.
-    picks = [pick for pick in run.submission.picks if pick.suite == name]
+    selections = [selection for selection in run.submission.selections if selection.suite == name]
     if not run.parent_id:  # At another commit, the suite may ask for other devices.
-        require_takers(job, suite, picks, devices)
-    wanted = _wanted_builds(db, run, suite, picks, devices)
+        require_takers(job, suite, selections, devices)
+    wanted = _wanted_builds(db, run, suite, selections, devices)
     if not all(build is None or build.state.is_final for build in wanted):
         return False
     usable = [build for build in wanted if build is None or build.bundle]
@@ -81,10 +81,12 @@ def _plan_suite(db: Transaction, run: Run, name: str, devices: Sequence[Candidat
         _note_unbuilt(db, run, name, [build for build in wanted if build])
         return True
     plans = [payloads.group_plan(db, run, name, build) for build in usable]
-    passes = with_precedents(db, run, name, _placed(passes_over(suite, plans, picks, devices), picks))
+    passes = with_precedents(
+        db, run, name, _placed(passes_over(suite, plans, selections, devices), selections)
+    )
     if passes is None:
         return False
-    if not (run.parent_id or any(pick.tests for pick in picks)):
+    if not (run.parent_id or any(selection.tests for selection in selections)):
         _note_gaps(db, run, name, passes, devices)
     groups = [_open_group(db, run, name, each) for each in passes]
     for group, each in zip(groups, passes, strict=True):
@@ -93,10 +95,10 @@ def _plan_suite(db: Transaction, run: Run, name: str, devices: Sequence[Candidat
     return True
 
 
-def _placed(passes: Sequence[Pass], picks: Sequence[Pick]) -> list[Pass]:
+def _placed(passes: Sequence[Pass], selections: Sequence[Selection]) -> list[Pass]:
     """With their groups' names, and their kinds of device."""
     platforms = {each.plan.fit.platform for each in passes}
-    name_platform = len(platforms) > 1 and not any(pick.is_bound for pick in picks)
+    name_platform = len(platforms) > 1 and not any(selection.is_bound for selection in selections)
     return [
         replace(
             each,
@@ -128,15 +130,15 @@ def _note_gaps(
 
 
 def _wanted_builds(
-    db: Transaction, run: Run, suite: Suite, picks: Sequence[Pick], devices: Sequence[Candidate]
+    db: Transaction, run: Run, suite: Suite, selections: Sequence[Selection], devices: Sequence[Candidate]
 ) -> list[Build | None]:
     """The builds that have devices to run on. None stands for prebuilt files."""
     job = run.submission.job
-    for name in required_builds(job, suite, picks):
+    for name in required_builds(job, suite, selections):
         builds.request(db, run, name)
     return [
         builds.request(db, run, name) if name else None
-        for name in builds_for(job, suite, picks, devices, run.submission.device)
+        for name in builds_for(job, suite, selections, devices, run.submission.device)
     ]
 
 

@@ -16,7 +16,7 @@ from testrack.core.storage.blobs import LostBlobError
 from testrack.core.vulkan.coverage import some_of
 from testrack.core.wire.work import Payload
 from testrack.messages.questions import AgainstBase
-from testrack.server.runs.submitting.base_tree import checkout_of
+from testrack.server.runs.submitting.new_run import checkout_of
 from testrack.server.scheduling.eligibility import Precedent
 from testrack.server.scheduling.passes import Pass
 from testrack.server.store.database import Store, Transaction
@@ -33,12 +33,14 @@ class Changed(NamedTuple):
 
 def with_precedents(db: Transaction, run: Run, suite: str, passes: list[Pass]) -> list[Pass] | None:
     """None while the base is being checked out, or files have yet to be compared."""
-    inquiry = run.submission.inquiry
-    if not (isinstance(inquiry, AgainstBase) and inquiry.affected) or any(each.plan.tests for each in passes):
+    question = run.submission.question
+    if not (isinstance(question, AgainstBase) and question.affected) or any(
+        each.plan.tests for each in passes
+    ):
         return passes
-    if isinstance(inquiry.base, Snapshot):
-        commit = inquiry.base.commit
-    elif (checkout := checkout_of(db, run, inquiry.base)).status.is_final:
+    if isinstance(question.base, Snapshot):
+        commit = question.base.commit
+    elif (checkout := checkout_of(db, run, question.base)).status.is_final:
         commit = checkout.commit
     else:
         return None
@@ -88,8 +90,8 @@ def _with_other_shaders(then: Group, changed: Changed) -> Precedent:
 
 
 def _with_the_same_files(now: Pass, then: Group) -> Precedent:
-    standings = {standing for counts in then.counts.values() for standing in counts}
-    if not (then.counts.keys() <= {*now.plan.kind_ids} and standings <= {Outcome.PASSED, Outcome.SKIPPED}):
+    categories = {category for counts in then.counts.values() for category in counts}
+    if not (then.counts.keys() <= {*now.plan.kind_ids} and categories <= {Outcome.PASSED, Outcome.SKIPPED}):
         return Precedent(reason=f"it did not wholly pass on these devices in run {then.run_id}")
     reason = f"the same program, files and settings passed in run {then.run_id}"
     return Precedent(reason=reason, group_id=then.id, left_out=then.listed or 0)

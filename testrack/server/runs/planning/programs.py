@@ -17,8 +17,8 @@ from testrack.core.wire.programs import (
     Commands,
     CTestPrograms,
     FrameworkPrograms,
-    Invocation,
     Programs,
+    ProgramSetup,
     PytestPrograms,
 )
 from testrack.core.wire.wants import CTestQuery
@@ -29,7 +29,7 @@ def programs_of(
     name: str, suite: Suite, found: Sequence[str], tests: Sequence[str] | None = None
 ) -> Programs:
     """`found` are the files that the suite's programs stand for. `tests` narrows the commands."""
-    invocation = Invocation(args=suite.args, env=suite.env, timeout_s=suite.timeout)
+    invocation = ProgramSetup(args=suite.args, env=suite.env, timeout_s=suite.timeout)
     if isinstance(suite, DeviceSuite):
         invocation = invocation.model_copy(
             update={"output": suite.output, "metrics": suite.metrics, "pull": suite.pull}
@@ -74,7 +74,7 @@ def commands_of(name: str, suite: CommandSuite, found: Sequence[str]) -> dict[st
     return commands
 
 
-def _command(point: CommandSuite, program: str, common: Invocation) -> Command:
+def _command(point: CommandSuite, program: str, common: ProgramSetup) -> Command:
     own = {"args": (*point.command[1:], *point.args), "env": point.env, "pull": point.pull}
     return Command(
         program=program,

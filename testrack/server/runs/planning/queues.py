@@ -121,8 +121,8 @@ def take(db: Transaction, run_id: int, devices: Sequence[Candidate]) -> dict[int
     return taken
 
 
-def work(db: Transaction, batch: Batch, device: Candidate, last_slot: str | None) -> SuiteWork:
-    """`last_slot` is that of the batch which the device has just done."""
+def work(db: Transaction, batch: Batch, device: Candidate, last_workdir: str | None) -> SuiteWork:
+    """`last_workdir` is that of the batch which the device has just done."""
     group = batch.queue.group
     suite = group.spec
     return SuiteWork(
@@ -136,7 +136,7 @@ def work(db: Transaction, batch: Batch, device: Candidate, last_slot: str | None
         verbose=group.run.submission.verbose,
         fail_fast=group.run.submission.fail_fast,
         payload=group.plan.payload,
-        companions=() if last_slot == group.plan.payload.slot else _companions(group.run, device),
+        companions=() if last_workdir == group.plan.payload.workdir else _companions(group.run, device),
         tests=batch.tests,
         repeat=batch.repeat,
         reruns=max(0, min(group.reruns_left, _RERUNS_PER_BATCH)),
@@ -152,9 +152,10 @@ def _companions(run: Run, device: Candidate) -> tuple[Payload, ...]:
     for group in run.groups:
         if group.plan.is_small and members(group, [device]):
             payload = group.plan.payload
-            paths.setdefault((payload.slot, payload.bundle), set()).update(payload.paths)
+            paths.setdefault((payload.workdir, payload.bundle), set()).update(payload.paths)
     return tuple(
-        Payload(slot=slot, bundle=bundle, paths=tuple(sorted(each))) for (slot, bundle), each in paths.items()
+        Payload(workdir=workdir, bundle=bundle, paths=tuple(sorted(each)))
+        for (workdir, bundle), each in paths.items()
     )
 
 

@@ -7,8 +7,7 @@ from sqlalchemy import delete, func, select
 from testrack.core.outcomes import Outcome, Verdict
 from testrack.messages.runs import Blame, BuildState, Status
 from testrack.server.runs.problems import note, note_on
-from testrack.server.runs.recording.gpu_use import note_gpu_use, unused_shaders
-from testrack.server.runs.recording.passes_elsewhere import note_passes_elsewhere
+from testrack.server.runs.recording.gpu_use import note_gpu_use, note_passes_elsewhere, unused_shaders
 from testrack.server.runs.recording.recorder import revise
 from testrack.server.runs.recording.unfinished import write_off
 from testrack.server.store.database import Transaction
@@ -57,7 +56,7 @@ def _excuse_commands(db: Transaction, group: Group) -> None:
 
 
 def _shortfalls(db: Transaction, group: Group) -> Iterator[str]:
-    # What the suite demands of a whole pass does not bind a few picked tests.
+    # What the suite demands of a whole pass does not bind a few selected tests.
     if group.plan.tests or group.plan.unlisted:
         return
     suite = group.spec
@@ -86,9 +85,9 @@ def finish(db: Transaction, run: Run) -> None:
     # That a child run had nothing to execute is an answer like any other.
     has_left_out = any(group.plan.left_out for group in run.groups)
     if would_pass and not (overall.executed(totals) or run.parent_id or has_left_out):
-        picked = [test for pick in run.submission.picks for test in pick.tests]
-        no_match = f"nothing ran: no test matches {', '.join(dict.fromkeys(picked[:5]))}"
-        note(db, run, Blame.SUITE, no_match if picked and not totals else overall.NOTHING_RAN)
+        selected = [test for selection in run.submission.selections for test in selection.tests]
+        no_match = f"nothing ran: no test matches {', '.join(dict.fromkeys(selected[:5]))}"
+        note(db, run, Blame.SUITE, no_match if selected and not totals else overall.NOTHING_RAN)
     note_passes_elsewhere(db, run)
     run.unused_shaders = () if has_left_out else unused_shaders(db, run)
     _seal(db, run, overall.status(totals, run.problems))
@@ -113,7 +112,7 @@ def abort(db: Transaction, run: Run, status: Status, reason: str, blame: Blame =
 
 def _is_whole(run: Run) -> bool:
     asked = run.submission
-    if not run.groups or asked.picks or asked.device or asked.list_only or asked.experiment:
+    if not run.groups or asked.selections or asked.device or asked.list_only or asked.experiment:
         return False
     is_complete = all(group.is_complete for group in run.groups)
     return is_complete and {group.suite for group in run.groups} == asked.job.suites.keys()

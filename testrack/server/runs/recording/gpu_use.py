@@ -2,14 +2,20 @@
 
 from sqlalchemy import select
 
+from testrack.core.devices import Gpu
+from testrack.core.job_file.device_matching import exact_pattern
 from testrack.core.outcomes import Outcome, Verdict
+from testrack.core.vulkan.use import Seen
 from testrack.messages.runs import Blame
 from testrack.server.runs.modules import needs_of_groups
 from testrack.server.runs.problems import note, note_on, title
+from testrack.server.runs.recording.recorder import revise
 from testrack.server.store.database import Transaction
 from testrack.server.store.runs import counts
 from testrack.server.store.schema.runs import Group, Result, Run
 from testrack.server.verdicts import gpu_use
+
+_MOST_FAILURES = 200
 
 
 def note_gpu_use(db: Transaction, group: Group) -> None:
@@ -38,8 +44,29 @@ def note_gpu_use(db: Transaction, group: Group) -> None:
 
 def unused_shaders(db: Transaction, run: Run) -> tuple[str, ...]:
     """Those of the table that no test used. Where tests did not get to run, that is not known."""
-    if run.submission.picks or run.errors or counts(run.groups).get(Verdict.INFRA):
+    if run.submission.selections or run.errors or counts(run.groups).get(Verdict.INFRA):
         return ()
     groups = [group for group in run.groups if group.gpu_totals.counts or group.plan.left_out]
     passes = list(zip(needs_of_groups(db.store, groups), (group.gpu_totals for group in groups), strict=True))
     return tuple(gpu_use.unused(passes))
+
+
+def note_passes_elsewhere(db: Transaction, run: Run) -> None:
+    """Where a failed test passed on another GPU. Only failures that may come from a dispatch get the hint."""
+    groups = {group.id: group for group in run.groups}
+    if run.submission.question and run.submission.question.kind != "base":
+        return
+    if len({kind_id for group in run.groups for kind_id in group.counts}) < 2:
+        return
+    failures = select(Result).filter_by(run_id=run.id).where(Result.verdict.in_([Verdict.NEW, Verdict.FLAKY]))
+    for row in db.scalars(failures.order_by(Result.id).limit(_MOST_FAILURES)).all():
+        use, here = row.judgement.gpu_use, db.facts(row.kind_id)
+        if use and use.seen is not Seen.UNOBSERVED and not use.dispatches:
+            continue
+        twins = [key for key, group in groups.items() if group.suite == groups[row.group_id].suite]
+        passed = select(Result.kind_id).filter_by(test=row.test, outcome=Outcome.PASSED)
+        kinds = [db.facts(kind_id) for kind_id in db.scalars(passed.where(Result.group_id.in_(twins)))]
+        others = [each for each in kinds if each.profile and Gpu.of(each) != Gpu.of(here)]
+        if best := min(others, key=lambda each: each.driver != "swiftshader", default=None):
+            name = exact_pattern(best.driver, best.gpu) if best.driver == here.driver else best.driver
+            revise(groups[row.group_id], row, row.judgement.model_copy(update={"passes_on": name}))

@@ -8,7 +8,7 @@ from typing import Any
 
 from testrack.core.job_file.expectations import applicable
 from testrack.core.job_file.job import Expectation
-from testrack.core.outcomes import Role
+from testrack.core.outcomes import AttemptRole
 from testrack.core.wire.events import Attempt
 from testrack.messages.results import Judgement, LogRange, RecordedAttempt
 from testrack.messages.runs import Blame, Counts
@@ -66,13 +66,13 @@ class _Judging:
         case_of = telling.attempt.case_of
         if judgement.verdict and not case_of and _was_rerun(attempts) and not _was_rerun(earlier):
             self._group.reruns_left -= 1
-        self.changes[where.kind_id, judgement.standing] += judgement.is_counted
+        self.changes[where.kind_id, judgement.category] += judgement.is_counted
         if seen := seen_in(judgement):
             self.seen[where.kind_id, seen] += 1
         if row and (seen := seen_in(row.judgement)):
             self.seen[row.kind_id, seen] -= 1
         if row:
-            self.changes[row.kind_id, row.judgement.standing] -= row.judgement.is_counted
+            self.changes[row.kind_id, row.judgement.category] -= row.judgement.is_counted
         case_of = row.case_of if row else case_of and storable(case_of)
         return _row(test, case_of, where.device, where.kind_id, judgement)
 
@@ -93,19 +93,19 @@ def record_unattempted(db: Transaction, group: Group, tests: Sequence[str], judg
     keys = _keys(group)
     rows = [keys | _row(storable(test), None, group.device, group.kind_id, judgement) for test in tests]
     insert_all(db, Result, rows)
-    _count(group, Counter({(group.kind_id, judgement.standing): len(tests)}))
+    _count(group, Counter({(group.kind_id, judgement.category): len(tests)}))
 
 
 def revise(group: Group, row: Result, judgement: Judgement) -> None:
     """Replace a judgement, on evidence from outside the test's own attempts."""
-    changes = Counter({(row.kind_id, judgement.standing): int(judgement.is_counted)})
-    changes[row.kind_id, row.judgement.standing] -= row.judgement.is_counted
+    changes = Counter({(row.kind_id, judgement.category): int(judgement.is_counted)})
+    changes[row.kind_id, row.judgement.category] -= row.judgement.is_counted
     _update(row, _columns(judgement))
     _count(group, changes)
 
 
 def _was_rerun(attempts: Iterable[RecordedAttempt]) -> bool:
-    return any(attempt.role is Role.ALONE for attempt in attempts)
+    return any(attempt.role is AttemptRole.ALONE for attempt in attempts)
 
 
 def _columns(judgement: Judgement) -> dict[str, Any]:

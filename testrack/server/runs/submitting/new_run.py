@@ -13,6 +13,8 @@ from testrack.server.runs.problems import note
 from testrack.server.store.database import Transaction
 from testrack.server.store.schema.runs import Run
 
+CHECKING_OUT = "checking out the base"
+
 
 def submit(
     db: Transaction,
@@ -29,7 +31,7 @@ def submit(
     if submission.key and (earlier := db.scalar(select(Run).filter_by(key=submission.key))):
         return earlier
     job, source = submission.job, submission.source
-    if unknown := {pick.suite for pick in submission.picks} - job.suites.keys():
+    if unknown := {selection.suite for selection in submission.selections} - job.suites.keys():
         raise InputError(f'job "{job.name}" has no suite "{min(unknown)}"; it has {", ".join(job.suites)}')
     if not parent:
         _check(submission)
@@ -59,8 +61,8 @@ def submit(
     db.add(run)
     db.flush()
     if isinstance(source, GitSource):
-        if isinstance(submission.inquiry, Bisection):
-            source = source.model_copy(update={"history_since": submission.inquiry.good})
+        if isinstance(submission.question, Bisection):
+            source = source.model_copy(update={"history_since": submission.question.good})
         builds.enqueue(db, run, builds.CHECKOUT, CheckoutWork(source=source))
     for entry in job.expectations:
         if entry.expired(db.today):
@@ -73,8 +75,8 @@ def purpose_of(stage: str, detail: str) -> str:
 
 
 def _kind(submission: Submission, *, is_child: bool) -> RunKind:
-    if isinstance(submission.inquiry, Proof | Bisection | Divergence):
-        return RunKind(submission.inquiry.kind)
+    if isinstance(submission.question, Proof | Bisection | Divergence):
+        return RunKind(submission.question.kind)
     if is_child:
         return RunKind.STEP
     if submission.list_only:
@@ -85,15 +87,25 @@ def _kind(submission: Submission, *, is_child: bool) -> RunKind:
 
 
 def _check(submission: Submission) -> None:
-    inquiry, picks = submission.inquiry, submission.picks
-    names_tests = picks and all(pick.tests for pick in picks)
-    if isinstance(inquiry, Proof | Bisection | Divergence) and not names_tests:
-        raise InputError(f"a {inquiry.kind} is about certain tests; name them in the picks")
-    if isinstance(inquiry, Bisection) and not isinstance(submission.source, GitSource):
+    question, selections = submission.question, submission.selections
+    names_tests = selections and all(selection.tests for selection in selections)
+    if isinstance(question, Proof | Bisection | Divergence) and not names_tests:
+        raise InputError(f"a {question.kind} is about certain tests; name them in `picks`")
+    if isinstance(question, Bisection) and not isinstance(submission.source, GitSource):
         raise InputError("a bisection needs a git source, at the bad commit")
-    if inquiry and (submission.list_only or submission.fail_fast):
-        raise InputError("an inquiry needs all its tests to run; leave out `list_only` and `fail_fast`")
+    if question and (submission.list_only or submission.fail_fast):
+        raise InputError("a question needs all its tests to run; leave out `list_only` and `fail_fast`")
     if submission.job.inputs and not submission.inputs:
         raise InputError(
             "the job has `inputs`, which are on your host; submit it with `testrack run --server`"
         )
+
+
+def checkout_of(db: Transaction, run: Run, base: GitSource) -> Run:
+    """The child run that does it, and nothing else. The first call starts it."""
+    if child := db.scalar(select(Run).filter_by(parent_id=run.id, stage=CHECKING_OUT)):
+        return child
+    asked = run.submission
+    child = submit(db, Submission(job=asked.job, source=base, pr=asked.pr), parent=run, stage=CHECKING_OUT)
+    child.unplanned = ()
+    return child

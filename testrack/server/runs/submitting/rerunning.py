@@ -9,7 +9,7 @@ from testrack.core.outcomes import Verdict
 from testrack.messages.nights import Changes
 from testrack.messages.questions import Bisection, Divergence, Proof
 from testrack.messages.runs import Blame, BuildState, Status
-from testrack.messages.submission import Pick, Place, picks_for
+from testrack.messages.submission import Place, Selection, selections_for
 from testrack.server.runs.submitting.new_run import submit
 from testrack.server.runs.submitting.unstarted import PLACEHOLDER_SUITE
 from testrack.server.store.database import Transaction
@@ -34,11 +34,11 @@ def rerun_failures(db: Transaction, run: Run) -> Run:
     if under_way := db.scalar(select(Run).filter_by(scope=db.store.scope, finished_at=None, rerun_of=run.id)):
         return under_way
     source = run.snapshot or earlier.source
-    if isinstance(earlier.inquiry, Bisection) and run.commit:  # It needs the history too.
+    if isinstance(earlier.question, Bisection) and run.commit:  # It needs the history too.
         source = earlier.source.model_copy(update={"ref": run.commit})
     changes = {
         "source": source,
-        "picks": _picks(db, run),
+        "selections": _selections(db, run),
         "branch": run.branch,
         "key": None,
         "schedule": None,
@@ -50,14 +50,14 @@ def rerun_failures(db: Transaction, run: Run) -> Run:
     return again
 
 
-def _picks(db: Transaction, run: Run) -> tuple[Pick, ...]:
+def _selections(db: Transaction, run: Run) -> tuple[Selection, ...]:
     asked = run.submission
-    is_question = isinstance(asked.inquiry, Proof | Bisection | Divergence)
+    is_question = isinstance(asked.question, Proof | Bisection | Divergence)
     if run.status is Status.PASSED and not is_question:
         raise InputError(f"nothing failed in run {run.id}")
     named = {build for suite in asked.job.suites.values() for build in suite.build}
     if not run.groups or _unbuilt(run) - named:  # Only the whole job makes a build that no suite names.
-        return asked.picks
+        return asked.selections
     # Such an error, as of a change that is too slow, is about the run's tests as a whole.
     is_general = any(error.blame is Blame.SUITE and not error.suite for error in run.errors)
     if not (is_question or is_general) and (owed := _of_suites(db, run, everything=False)):
@@ -65,35 +65,35 @@ def _picks(db: Transaction, run: Run) -> tuple[Pick, ...]:
     return _of_suites(db, run, everything=True)
 
 
-def _of_suites(db: Transaction, run: Run, *, everything: bool) -> tuple[Pick, ...]:
-    picks = (_of_suite(db, run, name, everything=everything) for name in run.submission.suites)
-    return tuple(chain.from_iterable(picks))
+def _of_suites(db: Transaction, run: Run, *, everything: bool) -> tuple[Selection, ...]:
+    selections = (_of_suite(db, run, name, everything=everything) for name in run.submission.suites)
+    return tuple(chain.from_iterable(selections))
 
 
-def _of_suite(db: Transaction, run: Run, name: str, *, everything: bool) -> list[Pick]:
+def _of_suite(db: Transaction, run: Run, name: str, *, everything: bool) -> list[Selection]:
     job = run.submission.job
-    asked = [pick for pick in run.submission.picks if pick.suite == name] or [
-        Pick(suite=name, as_in_job=True)
+    asked = [selection for selection in run.submission.selections if selection.suite == name] or [
+        Selection(suite=name, as_in_job=True)
     ]
     groups = [group for group in run.groups if group.suite == name]
     lacking = [job.builds[build].platform for build in job.suites[name].build if build in _unbuilt(run)]
     if not groups or None in lacking:
         return asked
-    picks = [
-        pick.model_copy(update={"platform": platform, "as_in_job": False})
+    selections = [
+        selection.model_copy(update={"platform": platform, "as_in_job": False})
         for platform in lacking
-        for pick in asked
-        if pick.platform in (None, platform)
+        for selection in asked
+        if selection.platform in (None, platform)
     ]
     blames = {error.blame for error in run.errors if error.suite == name}
     # The farm's fault is accounted for by the tests that it left out. Any other puts the passes in doubt.
     is_in_doubt = Blame.SUITE in blames or (Blame.FARM in blames and not any(map(_is_cut_short, groups)))
     for group in groups:
         if everything or is_in_doubt or _is_unlisted(group):
-            picks.append(_as_planned(db, group, group.plan.tests))
+            selections.append(_as_planned(db, group, group.plan.tests))
         else:
-            picks += _open_tests(db, group)
-    return picks
+            selections += _open_tests(db, group)
+    return selections
 
 
 def _unbuilt(run: Run) -> set[str]:
@@ -109,19 +109,22 @@ def _is_cut_short(group: Group) -> bool:
     return _is_unlisted(group) or Verdict.INFRA in counts([group])
 
 
-def _open_tests(db: Transaction, group: Group) -> list[Pick]:
+def _open_tests(db: Transaction, group: Group) -> list[Selection]:
     """A failure goes back to its device, and a test that did not run to any that could have run it."""
     rows = select(Result).filter_by(run_id=group.run_id, group_id=group.id).order_by(Result.id)
     failed = db.scalars(rows.where(Result.verdict.in_([Verdict.NEW, Verdict.FLAKY])))
     build = {"platform": group.plan.fit.platform}
-    picks = [pick.model_copy(update=build) for pick in picks_for(describe(db, row, group) for row in failed)]
+    selections = [
+        selection.model_copy(update=build)
+        for selection in selections_for(describe(db, row, group) for row in failed)
+    ]
     names = rows.with_only_columns(func.coalesce(Result.case_of, Result.test))
     if not_run := db.scalars(names.where(Result.verdict == Verdict.INFRA)).all():
-        picks.append(_as_planned(db, group, tuple(dict.fromkeys(not_run))))
-    return picks
+        selections.append(_as_planned(db, group, tuple(dict.fromkeys(not_run))))
+    return selections
 
 
-def _as_planned(db: Transaction, group: Group, tests: tuple[str, ...]) -> Pick:
+def _as_planned(db: Transaction, group: Group, tests: tuple[str, ...]) -> Selection:
     """These tests, for the group's one device, or else for the kinds of device that shared it."""
 
     def place(kind_id: int) -> Place:
@@ -130,7 +133,7 @@ def _as_planned(db: Transaction, group: Group, tests: tuple[str, ...]) -> Pick:
         return Place(group=group.name, device=group.pin or group.device, **where)
 
     kind_ids = sorted({group.kind_id, *group.plan.kind_ids, *group.counts})
-    return Pick(
+    return Selection(
         suite=group.suite,
         tests=tests,
         place=place(group.kind_id),

@@ -16,10 +16,10 @@ class Token(Table):
     created_at: Mapped[float]
 
 
-class Errand(Table):
+class OutboxEntry(Table):
     """Work that calls the outside world. The row stays for a while, so that asking twice does it once."""
 
-    __tablename__ = "errands"
+    __tablename__ = "errands"  # As released.
     __table_args__ = (
         UniqueConstraint("kind", "subject"),
         partial_index("ix_errands_open", "kind", where="done < wanted"),

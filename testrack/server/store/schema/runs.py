@@ -119,7 +119,7 @@ class Build(Table):
     run: Mapped[Run] = relationship(back_populates="builds")
 
 
-class Kind(Table):
+class DeviceKind(Table):
     """The facts that like devices share. Rows never change."""
 
     __tablename__ = "kinds"

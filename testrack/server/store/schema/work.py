@@ -88,7 +88,9 @@ class Device(Table):
     state: Mapped[State] = mapped_column(word(State))
     health: Mapped[Health] = mapped_column(Json(Health))
     drained: Mapped[str | None] = mapped_column(Json(str))
-    slots: Mapped[tuple[str, ...]] = mapped_column(Json(tuple[str, ...], remember=256), default=())
+    workdirs: Mapped[tuple[str, ...]] = mapped_column(
+        "slots", Json(tuple[str, ...], remember=256), default=()
+    )
     """The folders it was last given files for."""
 
     worker: Mapped[Worker] = relationship()

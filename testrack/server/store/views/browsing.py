@@ -15,7 +15,7 @@ from testrack.server.store.results import describe
 from testrack.server.store.schema.runs import Group, Result, Run, Span
 
 Show = Literal["failing", "skipped", "all"]
-_STANDINGS: dict[Show, set[str]] = {
+_CATEGORIES: dict[Show, set[str]] = {
     "failing": {*Verdict},
     "skipped": {Outcome.SKIPPED},
     "all": {*Verdict, *Outcome},
@@ -33,15 +33,15 @@ class ResultFilter:
     device: str = ""
 
 
-class Entry(NamedTuple):
+class ListedResult(NamedTuple):
     id: int
     suite: str
     test: str
     facts: Facts
-    standing: str
+    category: str
 
 
-class Stretch(NamedTuple):
+class LaneSpan(NamedTuple):
     lane: str
     activity: str
     label: str
@@ -102,7 +102,7 @@ def names(
     return found[:limit]
 
 
-def entries(db: Transaction, run: Run, tests: Sequence[tuple[str, str]]) -> list[Entry]:
+def entries(db: Transaction, run: Run, tests: Sequence[tuple[str, str]]) -> list[ListedResult]:
     """Every result of these tests, in their order."""
     places = {name: place for place, name in enumerate(tests)}
     suites = {group.id: group.suite for group in run.groups}
@@ -115,7 +115,7 @@ def entries(db: Transaction, run: Run, tests: Sequence[tuple[str, str]]) -> list
             )
         )
         found += [
-            Entry(result_id, suite, test, db.facts(kind_id), verdict or outcome)
+            ListedResult(result_id, suite, test, db.facts(kind_id), verdict or outcome)
             for result_id, test, kind_id, verdict, outcome in rows.all()
         ]
     return sorted(found, key=lambda entry: places[entry.suite, entry.test])
@@ -128,13 +128,13 @@ def lanes(db: Transaction, run: Run) -> list[str]:
     return list(dict.fromkeys([*stored, *(span.lane for span in spans.under_way(db, family(run)))]))
 
 
-def stretches(db: Transaction, run: Run, of_lanes: Sequence[str]) -> list[Stretch]:
+def stretches(db: Transaction, run: Run, of_lanes: Sequence[str]) -> list[LaneSpan]:
     """Whatever a child run did has the activity `children`, and that run's purpose as its label."""
     purposes = dict(db.execute(select(Run.id, Run.purpose).where(Run.id.in_(family(run)))).all())
     query = select(Span.lane, Span.activity, Span.label, Span.started, Span.ended, Span.run_id)
     stored = db.execute(query.where(Span.run_id.in_(family(run)), Span.lane.in_(of_lanes)))
-    found = [Stretch(*row) for row in stored] + [
-        Stretch(span.lane, span.activity, span.label, span.started, span.ended, span.run_id)
+    found = [LaneSpan(*row) for row in stored] + [
+        LaneSpan(span.lane, span.activity, span.label, span.started, span.ended, span.run_id)
         for span in spans.under_way(db, family(run))
         if span.lane in of_lanes
     ]
@@ -158,7 +158,9 @@ def family(run: Run) -> Select[int]:
 def _may_hold(group: Group, wanted: ResultFilter) -> bool:
     if wanted.suite not in ("", group.suite):
         return False
-    return any(standing in _STANDINGS[wanted.show] for counts in group.counts.values() for standing in counts)
+    return any(
+        category in _CATEGORIES[wanted.show] for counts in group.counts.values() for category in counts
+    )
 
 
 def _conditions(wanted: ResultFilter) -> list[ColumnElement[bool]]:

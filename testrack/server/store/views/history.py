@@ -28,11 +28,11 @@ class Sighting(NamedTuple):
     run: Occasion
     device: str
     facts: Facts
-    standing: str
+    category: str
 
     @property
     def is_failure(self) -> bool:
-        return self.standing in _FAILURES
+        return self.category in _FAILURES
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Track:
 
     @property
     def last_pass(self) -> Sighting | None:
-        return next((each for each in reversed(self.own) if each.standing == Outcome.PASSED), None)
+        return next((each for each in reversed(self.own) if each.category == Outcome.PASSED), None)
 
     @property
     def last_failure(self) -> Sighting | None:

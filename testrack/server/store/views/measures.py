@@ -32,7 +32,7 @@ Name = tuple[str, str]
 """A suite and a test."""
 
 
-class Catalog(NamedTuple):
+class Quantities(NamedTuple):
     quantities: dict[Name, list[Quantity]]
     """By suite, and then in the order in which the tests ran."""
     is_cut: bool
@@ -91,7 +91,7 @@ def units(db: Transaction, suite: str, of: History) -> Mapping[str, str]:
     return {}
 
 
-def catalog(db: Transaction, present: Present, text: str, *, every_test: bool) -> Catalog:
+def catalog(db: Transaction, present: Present, text: str, *, every_test: bool) -> Quantities:
     """What the tests with metrics, or all tests, last measured. `text` is a part of their names."""
     query = select(Group.suite, Result.test, _MEASURED).join(Group, Group.id == Result.group_id)
     query = query.where(present.has_test(), *([named(text)] if text else []))
@@ -105,7 +105,7 @@ def catalog(db: Transaction, present: Present, text: str, *, every_test: bool) -
     for suite, test, measured in rows:
         lacked = () if measured.outcome is Outcome.PASSED else map(Quantity, declared.get(suite, ()))
         found.setdefault((suite, test), {}).update(dict.fromkeys([*measured.numbers, *lacked]))
-    return Catalog({name: list(each) for name, each in found.items()}, len(rows) == _MOST_RESULTS)
+    return Quantities({name: list(each) for name, each in found.items()}, len(rows) == _MOST_RESULTS)
 
 
 def series(db: Transaction, runs: Sequence[Occasion], tests: Collection[Name], most_runs: int) -> Series:

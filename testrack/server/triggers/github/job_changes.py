@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from testrack.builder.deadline import Watch
+from testrack.builder.deadline import Deadline
 from testrack.builder.git.calls import GIT_TIMEOUT_S
 from testrack.builder.git.clones import cloned
 from testrack.core.errors import InputError
@@ -17,7 +17,7 @@ _TITLE = "Changes to the job, which this run did not use"
 def sections(used: job_files.JobFile, head: str, cache: Path) -> tuple[Section, ...]:
     """Against the merge base, so that what the base branch did since is not put down to the pull request."""
     try:
-        with cloned(used.url, cache, Watch("finding the merge base", GIT_TIMEOUT_S)) as clone:
+        with cloned(used.url, cache, Deadline("finding the merge base", GIT_TIMEOUT_S)) as clone:
             fork = clone.history.ask("merge-base", used.commit, clone.resolve(head))
         before = job_files.read(used.url, fork or used.commit, used.path, cache).job
     except InputError:  # The job is newer than the fork, or the commit is gone, as its checkout will say.

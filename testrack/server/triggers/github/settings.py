@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from testrack.core.job_file.mapping import Section, refuse
+from testrack.core.job_file.mapping import YamlMapping, refuse
 from testrack.core.job_file.values import HostPath, Many, RelativePath, Word, shaped
 from testrack.server.triggers.outbox.urls import GitUrl, HttpUrl
 
@@ -16,7 +16,7 @@ def _fits_a_header(token: str) -> str:
     return token
 
 
-class GitHubSettings(Section):
+class GitHubSettings(YamlMapping):
     repository: Annotated[Word, shaped(r"(?a)[\w-]+/[\w.-]+", "write OWNER/NAME")]
     job: RelativePath = Field(description="The job file's path in the repository.")
     token: Annotated[Word, AfterValidator(_fits_a_header)] | None = Field(default=None, repr=False)

@@ -121,7 +121,7 @@ def _plan(store: Store, settings: GitHubSettings, pull: Pull, key: str) -> _Plan
         job=file.job,
         source=source,
         inputs=inputs,
-        inquiry=AgainstBase(base=base, affected=settings.affected),
+        question=AgainstBase(base=base, affected=settings.affected),
         key=key,
         pr=pull.number,
         command=("testrack", "run", file.path),

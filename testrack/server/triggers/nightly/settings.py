@@ -7,12 +7,12 @@ from zoneinfo import ZoneInfo, available_timezones
 from cronsim import CronSim, CronSimError
 from pydantic import Field, field_validator
 
-from testrack.core.job_file.mapping import Section, folded, quoted, refuse, suggestion
+from testrack.core.job_file.mapping import YamlMapping, folded, quoted, refuse, suggestion
 from testrack.core.job_file.values import Duration, HostPath, Many, RelativePath, Word
 from testrack.server.triggers.outbox.urls import GitUrl
 
 
-class Schedule(Section):
+class Schedule(YamlMapping):
     cron: Word = Field(description="Minute, hour, day, month and weekday.")
     timezone: Word = Field(default="UTC", description="The zone of `cron`, such as Europe/Berlin.")
     git: GitUrl = Field(description="The repository that holds the job file.")

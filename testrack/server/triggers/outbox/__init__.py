@@ -1,1 +1,1 @@
-"""Work that calls the outside world, and must get done through outages and restarts."""
+"""Calls to the outside world. They are stored first, so that they get done through outages and restarts."""

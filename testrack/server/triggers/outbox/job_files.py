@@ -5,7 +5,7 @@ import posixpath
 from dataclasses import dataclass
 from pathlib import Path
 
-from testrack.builder.deadline import Watch
+from testrack.builder.deadline import Deadline
 from testrack.builder.git.calls import GIT_TIMEOUT_S, Git
 from testrack.builder.git.clones import cloned
 from testrack.core.errors import InputError
@@ -43,7 +43,7 @@ def read(url: str, ref: str, path: str, cache: Path, *, runs_filters: bool = Fal
 
     `runs_filters` is for the user's own checkout. On a server, it would let a pull request decrypt files.
     """
-    with cloned(url, cache, Watch(f"reading {path}", GIT_TIMEOUT_S)) as clone:
+    with cloned(url, cache, Deadline(f"reading {path}", GIT_TIMEOUT_S)) as clone:
         commit = clone.resolve(ref)
 
         def content(name: str) -> bytes:

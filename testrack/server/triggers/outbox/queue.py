@@ -1,6 +1,6 @@
-"""Errands are asked for inside a transaction, and done outside any, by one server at a time.
+"""Entries are added inside a transaction, and handled outside any, by one server at a time.
 
-An errand is a kind and a subject. It is done at least once, so its handler must be safe to repeat.
+An entry is a kind and a subject. It is done at least once, so its handler must be safe to repeat.
 """
 
 import logging
@@ -11,7 +11,7 @@ from sqlalchemy import delete, select
 
 from testrack.core.errors import TestrackError
 from testrack.server.store.database import Store, Transaction
-from testrack.server.store.schema.farm import Errand
+from testrack.server.store.schema.farm import OutboxEntry
 from testrack.server.store.schema.runs import Run
 
 Handler = Callable[[str], None]
@@ -34,13 +34,13 @@ class PostponedError(TestrackError):
         self.until = until
 
 
-def once(db: Transaction, kind: str, subject: object, *, after: Run | None = None) -> Errand:
-    errand = db.scalar(select(Errand).filter_by(kind=kind, subject=str(subject)))
-    if errand is None:
+def once(db: Transaction, kind: str, subject: object, *, after: Run | None = None) -> OutboxEntry:
+    entry = db.scalar(select(OutboxEntry).filter_by(kind=kind, subject=str(subject)))
+    if entry is None:
         after_id = after.id if after else None
-        errand = Errand(kind=kind, subject=str(subject), after_id=after_id, wanted=1, due_at=db.now)
-        db.add(errand)
-    return errand
+        entry = OutboxEntry(kind=kind, subject=str(subject), after_id=after_id, wanted=1, due_at=db.now)
+        db.add(entry)
+    return entry
 
 
 def again(db: Transaction, kind: str, subject: object) -> None:
@@ -49,30 +49,32 @@ def again(db: Transaction, kind: str, subject: object) -> None:
 
 
 def work_off(store: Store, kind: str, handler: Handler) -> None:
-    """Attempt each errand of this kind that is due."""
+    """Attempt each entry of this kind that is due."""
     with store.read() as db:
         due = db.scalars(
-            select(Errand.id)
+            select(OutboxEntry.id)
             .outerjoin(Run)
-            .where(Errand.kind == kind, Errand.done < Errand.wanted, Errand.due_at <= db.now)
-            .where(Errand.after_id.is_(None) | Run.finished_at.is_not(None))
-            .order_by(Errand.id)
+            .where(
+                OutboxEntry.kind == kind, OutboxEntry.done < OutboxEntry.wanted, OutboxEntry.due_at <= db.now
+            )
+            .where(OutboxEntry.after_id.is_(None) | Run.finished_at.is_not(None))
+            .order_by(OutboxEntry.id)
         ).all()
-    for errand_id in due:
-        if claim := _claim(store, errand_id):
+    for entry_id in due:
+        if claim := _claim(store, entry_id):
             _settle(store, claim, _attempt(claim, handler))
 
 
-def _claim(store: Store, errand_id: int) -> Errand | None:
+def _claim(store: Store, entry_id: int) -> OutboxEntry | None:
     with store.write() as db:
-        errand = db.get(Errand, errand_id)
-        if errand is None or errand.done == errand.wanted or errand.due_at > db.now:
+        entry = db.get(OutboxEntry, entry_id)
+        if entry is None or entry.done == entry.wanted or entry.due_at > db.now:
             return None
-        errand.due_at = db.now + _CLAIM_S
-        return errand
+        entry.due_at = db.now + _CLAIM_S
+        return entry
 
 
-def _attempt(claim: Errand, handler: Handler) -> float | None:
+def _attempt(claim: OutboxEntry, handler: Handler) -> float | None:
     """When to try again, if it failed."""
     try:
         handler(claim.subject)
@@ -85,18 +87,22 @@ def _attempt(claim: Errand, handler: Handler) -> float | None:
     return None
 
 
-def _settle(store: Store, claim: Errand, retry_at: float | None) -> None:
+def _settle(store: Store, claim: OutboxEntry, retry_at: float | None) -> None:
     with store.write() as db:
-        db.execute(delete(Errand).where(Errand.done == Errand.wanted, Errand.due_at < db.now - _REMEMBERED_S))
-        if (errand := db.get(Errand, claim.id)) is None:
+        db.execute(
+            delete(OutboxEntry).where(
+                OutboxEntry.done == OutboxEntry.wanted, OutboxEntry.due_at < db.now - _REMEMBERED_S
+            )
+        )
+        if (entry := db.get(OutboxEntry, claim.id)) is None:
             return
-        if errand.due_at != claim.due_at:
+        if entry.due_at != claim.due_at:
             # Another server took over, and what it wrote may now lie under something older from here.
-            errand.wanted += 1
+            entry.wanted += 1
         elif retry_at is None:
-            errand.done, errand.failures, errand.due_at = claim.wanted, 0, db.now
-        elif errand.failures < _MOST_FAILURES:
-            errand.failures, errand.due_at = errand.failures + 1, retry_at
+            entry.done, entry.failures, entry.due_at = claim.wanted, 0, db.now
+        elif entry.failures < _MOST_FAILURES:
+            entry.failures, entry.due_at = entry.failures + 1, retry_at
         else:
-            log.error("%s %s was given up", errand.kind, errand.subject)
-            errand.done, errand.failures = claim.wanted, 0
+            log.error("%s %s was given up", entry.kind, entry.subject)
+            entry.done, entry.failures = claim.wanted, 0

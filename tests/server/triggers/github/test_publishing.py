@@ -3,7 +3,7 @@ import time
 import pytest
 from sqlalchemy import func, select
 
-from testrack.server.store.schema.farm import Errand
+from testrack.server.store.schema.farm import OutboxEntry
 from testrack.server.triggers.github.publishing import MARKER
 from tests.server.triggers.github.stand_in import BOT, TOKEN
 
@@ -72,7 +72,9 @@ def test_a_rate_limit_silences_every_call_for_as_long_as_it_says(open_hub, githu
     hub.deliver(github.push(A), github.push(B))
     assert (len(github.calls), len(hub.runs)) == (1, 2)
     with hub.store.read() as db:
-        assert db.scalar(select(func.min(Errand.due_at)).where(Errand.failures > 0)) >= now + pause_s
+        assert (
+            db.scalar(select(func.min(OutboxEntry.due_at)).where(OutboxEntry.failures > 0)) >= now + pause_s
+        )
 
 
 def test_the_token_does_not_follow_a_link_out_of_the_api(open_hub, github, caplog):

@@ -41,7 +41,7 @@ def test_the_job_comes_from_the_base_branch_and_the_code_from_the_pull_request(o
     submission = hub.runs[0].submission
     assert (list(submission.job.suites), submission.trust) == (["ops"], "pr-7")
     assert (submission.source.ref, submission.source.directory) == (head, "src")
-    assert submission.inquiry.base == submission.source.model_copy(update={"merge_base_with": base})
+    assert submission.question.base == submission.source.model_copy(update={"merge_base_with": base})
     assert TOKEN not in submission.model_dump_json()
 
     hub.end(1, {"a": "passed"})

@@ -99,7 +99,7 @@ class ScriptedFarm(SteppedServer):
         return self.report(run_id)
 
     def settle(self):
-        """Until every run has ended, and no errand is left."""
+        """Until every run has ended, and no entry is left."""
         for _ in range(2):
             self.play(lambda db: not db.scalar(select(Run.id).filter_by(finished_at=None)))
             self.skip_pauses()

@@ -100,8 +100,8 @@ def test_bisections_are_one_for_a_cause_and_no_more_than_asked(open_lab):
     assert len(lab.runs) == 2
     _, sections = lab.night(dict.fromkeys(tests, "failed"))
     children = [run.submission for run in lab.runs if run.parent_id == 3]
-    assert [child.picks[0].tests for child in children] == [("a1",), ("b1",)]
-    assert {(child.inquiry.good[:10], child.picks[0].place.device) for child in children} == {
+    assert [child.selections[0].tests for child in children] == [("a1",), ("b1",)]
+    assert {(child.question.good[:10], child.selections[0].place.device) for child in children} == {
         (before[:10], "phone")
     }
     assert sections["Bisection of b1 (run 5)"] == ("still looking for the first bad commit",)

@@ -1,4 +1,4 @@
-"""A server's errands, done step by step in the test's own thread, and made-up results for its runs."""
+"""A server's outbox, done step by step in the test's own thread, and made-up results for its runs."""
 
 import json
 import threading
@@ -17,8 +17,8 @@ from testrack.farm.unattended import unattended_work
 from testrack.server.runs.recording import closing, recorder
 from testrack.server.scheduling.eligibility import Fit, GroupPlan
 from testrack.server.store.runs import report
-from testrack.server.store.schema.farm import Errand
-from testrack.server.store.schema.runs import Group, Kind, Run
+from testrack.server.store.schema.farm import OutboxEntry
+from testrack.server.store.schema.runs import DeviceKind, Group, Run
 
 _NO_BUNDLE = "0" * 64
 
@@ -35,7 +35,7 @@ class SteppedServer:
 
     def skip_pauses(self):
         with self.store.write() as db:
-            db.execute(update(Errand).where(Errand.done < Errand.wanted).values(due_at=0))
+            db.execute(update(OutboxEntry).where(OutboxEntry.done < OutboxEntry.wanted).values(due_at=0))
 
     @property
     def runs(self):
@@ -50,12 +50,12 @@ class SteppedServer:
         """`outcomes` has, by test, its attempts' outcomes with spaces between. `t/c` is a case of `t`."""
         profile = Profile(gpu="Mali", driver="arm", driver_version=driver_version, vulkan="1.1")
         facts = Facts(platform="android-arm64-v8a", abis=(), os_build=os_build, profile=profile)
-        plan = GroupPlan(fit=Fit(), payload=Payload(slot="s", bundle=_NO_BUNDLE, paths=()))
+        plan = GroupPlan(fit=Fit(), payload=Payload(workdir="s", bundle=_NO_BUNDLE, paths=()))
         with self.store.write() as db:
             run = db.get_one(Run, run_id)
             run.snapshot = Snapshot(bundle=_NO_BUNDLE, commit=run.submission.source.ref)
-            kind = db.scalar(select(Kind).filter_by(digest=facts.digest()))
-            db.add(kind := kind or Kind(digest=facts.digest(), facts=facts))
+            kind = db.scalar(select(DeviceKind).filter_by(digest=facts.digest()))
+            db.add(kind := kind or DeviceKind(digest=facts.digest(), facts=facts))
             db.flush()
             where = {"device": device, "kind_id": kind.id}
             group = Group(run=run, suite="ops", name="", plan=plan, reruns_left=0, counts={}, **where)

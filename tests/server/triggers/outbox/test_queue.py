@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select, update
 
 from testrack.server.store.database import Store
-from testrack.server.store.schema.farm import Errand
+from testrack.server.store.schema.farm import OutboxEntry
 from testrack.server.triggers.outbox import queue
 from testrack.server.triggers.outbox.http import ServiceError, request
 from tests.end_to_end.parts import reserved_port
@@ -26,10 +26,10 @@ def ask(store, how, *subjects):
 
 def change(store, **values):
     with store.write() as db:
-        db.execute(update(Errand).values(**values))
+        db.execute(update(OutboxEntry).values(**values))
 
 
-def test_two_servers_do_each_errand_once_however_often_it_is_asked_for(servers):
+def test_two_servers_do_each_entry_once_however_often_it_is_asked_for(servers):
     done = []
     for store in servers:
         ask(store, queue.once, *range(10))
@@ -40,7 +40,7 @@ def test_two_servers_do_each_errand_once_however_often_it_is_asked_for(servers):
     assert sorted(map(int, done)) == list(range(10))
 
 
-def test_an_errand_asked_for_again_while_it_is_done_waits_its_turn_and_is_not_lost(servers):
+def test_an_entry_asked_for_again_while_it_is_done_waits_its_turn_and_is_not_lost(servers):
     one, other = servers
     done = []
 
@@ -82,7 +82,7 @@ def test_a_failure_waits_as_long_as_it_was_told_and_is_given_up_aloud(servers, c
     for _ in range(2):
         queue.work_off(store, "call", refused)
     with store.read() as db:
-        assert (attempts, db.scalar(select(Errand.due_at))) == (["a"], until)
+        assert (attempts, db.scalar(select(OutboxEntry.due_at))) == (["a"], until)
     for _ in range(2):
         change(store, due_at=0, failures=10**6)
         queue.work_off(store, "call", refused)
