@@ -1,4 +1,4 @@
-# A farm's settings, for `testrack server|builder|agent --config`. Every key is optional: see docs/farm.md.
+# A farm's settings, for `testrack server|builder|agent --config`. Every key is optional: see docs/reference/farm.md.
 # Secrets come from the environment: TESTRACK_TOKEN, TESTRACK_REDIS_URL and TESTRACK_DATABASE_URL.
 
 url: http://127.0.0.1:8750     # where workers and people reach the server
@@ -24,7 +24,7 @@ agent:
   virtual: {swiftshader: 1}
   allow_pytest: false          # pytest suites run on the agent's host, as its user
 
-# schedules:                   # see docs/nightly.md; TESTRACK_NIGHTLY_WEBHOOK receives the reports
+# schedules:                   # see docs/reference/nightly.md; TESTRACK_NIGHTLY_WEBHOOK receives the reports
 #   nightly:
 #     cron: "30 2 * * *"
 #     timezone: Europe/Berlin
@@ -33,7 +33,7 @@ agent:
 #     job: configs/nightly.yaml
 #     bisect: 3
 
-# github:                      # see docs/github.md; needs TESTRACK_GITHUB_TOKEN and TESTRACK_GITHUB_WEBHOOK_SECRET
+# github:                      # see docs/reference/github.md; needs TESTRACK_GITHUB_TOKEN and TESTRACK_GITHUB_WEBHOOK_SECRET
 #   repository: acme/engine
 #   job: configs/pr.yaml
 #   ignore_paths: [docs, "**/*.md"]

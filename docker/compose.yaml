@@ -1,4 +1,4 @@
-# A whole farm on one Docker host. docs/farm.md says how to start it.
+# A whole farm on one Docker host. docs/reference/farm.md says how to start it.
 name: testrack
 
 x-service: &service

@@ -1,4 +1,4 @@
-# The settings of the farm in compose.yaml. docs/farm.md has every key.
+# The settings of the farm in compose.yaml. docs/reference/farm.md has every key.
 url: http://server:8750
 
 server:

@@ -1,4 +1,4 @@
-# Copy to .github/workflows/, and set `uses` and `job`. See docs/github-action.md.
+# Copy to .github/workflows/, and set `uses` and `job`. See docs/reference/github-action.md.
 name: SwiftShader
 on:
   pull_request:

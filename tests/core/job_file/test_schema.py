@@ -12,7 +12,7 @@ from testrack.core.job_file.schema import job_file_schema
 
 ROOT = Path(__file__).parents[3]
 SCHEMA = json.loads((ROOT / "docs/job.schema.json").read_text())
-REFERENCE = (ROOT / "docs/job-file.md").read_text()
+REFERENCE = (ROOT / "docs/reference/job-file.md").read_text()
 EXAMPLES = re.findall(r"```yaml\n(.*?)```", REFERENCE, re.DOTALL)
 EXAMPLE_JOBS = ["swiftshader-ci", "drivers", "pr", "nightly"]
 

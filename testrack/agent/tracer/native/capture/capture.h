@@ -1,4 +1,4 @@
-// Capture lies between the tracer's hooks and what they call. docs/capture.md says how it works.
+// Capture lies between the tracer's hooks and what they call. docs/reference/capture.md says how it works.
 //
 // It has a lock of its own. That is held while it records commands, and never while anything waits.
 #pragma once
