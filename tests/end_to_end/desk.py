@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -81,6 +82,13 @@ class Desk:
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("TESTRACK_")}
         self.env["TESTRACK_HOME"] = str(self.home)
         self._first_env = _inherited(self.env)
+
+    def detach_phones(self):
+        """For a command that asks adb for devices. Gives the port of the adb server that it will start."""
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.env |= {"ANDROID_ADB_SERVER_PORT": str(port), "ADB_MDNS": "0", "ADB_EMU": "0", "ADB_USB": "0"}
+        return port
 
     def write(self, name, text, *, executable=False):
         path = self.project / name

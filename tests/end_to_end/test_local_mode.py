@@ -1,7 +1,6 @@
 """What `testrack run` starts, what it survives, and what it leaves."""
 
 import signal
-import socket
 import sqlite3
 from contextlib import closing
 
@@ -111,9 +110,7 @@ def test_a_test_that_takes_down_every_device_is_named_after_two(desk):
 
 
 def test_without_devices_it_says_so_and_starts_one(desk):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    desk.env |= {"ANDROID_ADB_SERVER_PORT": str(port), "ADB_MDNS": "0", "ADB_EMU": "0", "ADB_USB": "0"}
+    port = desk.detach_phones()
     desk.job({"quick": {"command": ["true"]}})
     run = desk.testrack("run", "job.yaml", "--out", desk.out).expect(0)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, AliasPath, Field, ValidationError
+from pydantic import AliasChoices, AliasPath, ConfigDict, Field, ValidationError
 
 from testrack.core.errors import InputError
 from testrack.core.record import Record
@@ -45,7 +45,13 @@ def _version(text: str) -> list[int]:
     return [int(part) for part in f"{text}.0".split(".")[:3]]
 
 
-class _Properties(Record):
+class _Reported(Record):
+    """A part of a driver's report, where only Vulkan's own names count."""
+
+    model_config = ConfigDict(validate_by_name=False)
+
+
+class _Properties(_Reported):
     name: str = Field(validation_alias="deviceName")
     type: int | str = Field("", validation_alias="deviceType")
     vendor_id: int = Field(0, validation_alias="vendorID")
@@ -59,11 +65,11 @@ class _Properties(Record):
     )
 
 
-class _Extension(Record):
+class _Extension(_Reported):
     name: str = Field(validation_alias="extensionName")
 
 
-class _Device(Record):
+class _Device(_Reported):
     """What has a fixed place in both kinds of report."""
 
     properties: _Properties = Field(
@@ -72,7 +78,7 @@ class _Device(Record):
     extensions: dict[str, int] | list[_Extension] = []
 
 
-class _Scattered(Record):
+class _Scattered(_Reported):
     """What moves from struct to struct between versions of Vulkan and of Android."""
 
     driver_id: int | str = Field("", validation_alias="driverID")

@@ -1,1 +1,1 @@
-"""The way of a run: submitted, built, planned, recorded, closed."""
+"""The way of a run: submitting, planning, leasing and recording."""

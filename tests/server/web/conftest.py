@@ -10,6 +10,7 @@ from testrack.core.wire.broker import Broker
 from testrack.farm.server import farm_app
 from testrack.farm.settings import Settings
 from testrack.local.private_redis import private_redis
+from testrack.messages.tokens import TokenRole
 from testrack.server.api.backend import Backend
 from testrack.server.api.serving import serving
 from testrack.server.reconciler import Reconciler
@@ -26,7 +27,7 @@ class Site:
     def __init__(self, backend, url):
         self.store, self.reconciler, self.url = backend.store, backend.reconciler, url
         with self.store.write() as db:
-            self.tokens = {role: tokens.create(db, role, role) for role in tokens.Role}
+            self.tokens = {role: tokens.create(db, role, role) for role in TokenRole}
 
     def request(self, method, path, role="read", headers=None, **options):
         """As a browser that is signed in and on the dashboard would ask."""

@@ -1,1 +1,1 @@
-"""Step 3: workers are granted devices and builds, and lose them again."""
+"""Workers are granted devices and builds, and lose them again."""

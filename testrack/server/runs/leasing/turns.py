@@ -21,7 +21,8 @@ def on_devices(db: Transaction, run: Run, device_ids: Collection[int]) -> list[s
 def on_builders(db: Transaction, run: Run) -> list[str]:
     waits = []
     for build in run.builds:
-        if build.state is BuildState.QUEUED and (willing := builds.willing(build, builds.builders(db))):
+        willing = builds.willing(build, builds.builders(db)) if build.state is BuildState.QUEUED else []
+        if willing and all(_is_full(db, builder) for builder in willing):
             holders = _holders(db, run, Lease.worker_id.in_([builder.id for builder in willing]))
             waits.append(": ".join([f'build "{build.name}" waits for a free builder', *holders[:1]]))
     return waits
@@ -31,6 +32,10 @@ def ahead(db: Transaction) -> dict[int, int]:
     """By run, another one that is first in line for a device which both wait for."""
     runs = db.scalars(select(Run).filter_by(scope=db.store.scope, finished_at=None)).all()
     return assignment.ahead(dispatch.demands(db, dispatch.priorities_of(db, runs), roster.candidates(db)))
+
+
+def _is_full(db: Transaction, builder: Worker) -> bool:
+    return (db.scalar(select(func.count(Lease.id)).filter_by(worker_id=builder.id)) or 0) >= builder.slots
 
 
 def _holders(db: Transaction, run: Run, is_wanted: ColumnElement[bool]) -> list[str]:

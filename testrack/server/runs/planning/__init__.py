@@ -1,1 +1,1 @@
-"""Step 2: a run's suites become groups, and their tests become batches that wait for devices."""
+"""A run's suites become groups, and their tests become batches that wait for devices."""

@@ -1,1 +1,1 @@
-"""Step 4: attempts become results, and groups and runs are closed."""
+"""Attempts become results, and groups and runs are closed."""

@@ -1,1 +1,1 @@
-"""Step 1: a request becomes a run."""
+"""A request becomes a run."""

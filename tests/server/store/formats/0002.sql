@@ -32,7 +32,7 @@ CREATE TABLE builds (
 	CONSTRAINT pk_builds PRIMARY KEY (id), 
 	CONSTRAINT fk_builds_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "builds" VALUES(1,1,'copy','{"kind":"build","slot":"job/copy","trust":"trusted","source":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","source_name":"my project","build":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0},"wants":{"paths":[],"ctest":[],"library_path":["."],"stand_in":false}}','built','""','[12,19]','bf4e1f9a734c09f29e316dd9b6de27c9a122d01a4ab24259f898e5d57247b72d','3beff20f4bc2450ecda22a0795819658dccb4151ad88b0ccfc57c11eb4827ff7','{}',0,1.798524510898144722e+09);
+INSERT INTO "builds" VALUES(1,1,'copy','{"kind":"build","slot":"job/copy","trust":"trusted","source":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","source_name":"my project","build":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0},"wants":{"paths":[],"ctest":[],"library_path":["."],"stand_in":false}}','built','""','[12,19]','bf4e1f9a734c09f29e316dd9b6de27c9a122d01a4ab24259f898e5d57247b72d','3beff20f4bc2450ecda22a0795819658dccb4151ad88b0ccfc57c11eb4827ff7','{}',0,1.79858229614044713975e+09);
 CREATE TABLE clocks (
 	id INTEGER NOT NULL, 
 	schedule TEXT NOT NULL, 
@@ -55,7 +55,7 @@ CREATE TABLE devices (
 	CONSTRAINT fk_devices_worker_id FOREIGN KEY(worker_id) REFERENCES workers (id) ON DELETE CASCADE, 
 	CONSTRAINT fk_devices_kind_id FOREIGN KEY(kind_id) REFERENCES kinds (id)
 );
-INSERT INTO "devices" VALUES(1,'','agent/swiftshader-1',1,1,'ready','{"state":"ready","reason":"","battery_percent":null,"temperature_c":null,"storage_free_bytes":83085651968}',NULL,'["job"]');
+INSERT INTO "devices" VALUES(1,'','agent/swiftshader-1',2,1,'ready','{"state":"ready","reason":"","battery_percent":null,"temperature_c":null,"storage_free_bytes":81566429184}',NULL,'["job"]');
 CREATE TABLE errands (
 	id INTEGER NOT NULL, 
 	kind TEXT NOT NULL, 
@@ -109,7 +109,7 @@ CREATE TABLE leases (
 	CONSTRAINT uq_leases_build_id UNIQUE (build_id), 
 	CONSTRAINT fk_leases_build_id FOREIGN KEY(build_id) REFERENCES builds (id) ON DELETE CASCADE
 );
-INSERT INTO "leases" VALUES(3,2,1,1,NULL,50,'2b9bc0514d908a47',3,0,1.79852451734133982662e+09,1.79852451773949193955e+09,'test','waiting',1.7985245175829455852e+09);
+INSERT INTO "leases" VALUES(3,2,2,1,NULL,50,'9b0e3b82d0b81a65',3,0,1.79858229836029362676e+09,1.79858229865770411493e+09,'test','waiting',1.79858229843726801877e+09);
 CREATE TABLE pulses (
 	id INTEGER NOT NULL, 
 	scope TEXT NOT NULL, 
@@ -117,7 +117,7 @@ CREATE TABLE pulses (
 	CONSTRAINT pk_pulses PRIMARY KEY (id), 
 	CONSTRAINT uq_pulses_scope UNIQUE (scope)
 );
-INSERT INTO "pulses" VALUES(1,'',1.7985245193329474926e+09);
+INSERT INTO "pulses" VALUES(1,'',1.79858229993433499337e+09);
 CREATE TABLE queues (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	run_id INTEGER NOT NULL, 
@@ -146,9 +146,9 @@ CREATE TABLE results (
 	CONSTRAINT pk_results PRIMARY KEY (id), 
 	CONSTRAINT uq_results_group_id_test UNIQUE (group_id, test)
 );
-INSERT INTO "results" VALUES(1,1,1,'failing',NULL,'agent/swiftshader-1',1,'failed','new','3a3ebf6e6b68557f',8.72369130001970916055e-02,'{"outcome":"failed","verdict":"new","message":"Exit status 1.\nwrong","note":"Failed 2 of 2 times.","signature":"3a3ebf6e6b68557f","failure_rate":1.0,"duration_s":0.08723691300019709,"gpu_use":{"seen":"nothing","only_loaded":[]},"attempts":[{"outcome":"failed","message":"Exit status 1.\nwrong","duration_s":0.08723691300019709,"folder":"/data/local/tmp/testrack/cache/job-5e8c9902207a/files","command":"sh -c ''echo wrong; exit 1''","gpu_use":{"seen":"nothing","only_loaded":[]},"device":"agent/swiftshader-1","log_range":[0,6]},{"outcome":"failed","role":"alone","message":"Exit status 1.\nwrong","duration_s":0.11444088000007469,"folder":"/data/local/tmp/testrack/cache/job-5e8c9902207a/files","command":"sh -c ''echo wrong; exit 1''","gpu_use":{"seen":"nothing","only_loaded":[]},"device":"agent/swiftshader-1","log_range":[6,6]}]}');
-INSERT INTO "results" VALUES(2,1,2,'slow',NULL,'agent/swiftshader-1',1,'timeout','new','6aedeace1673ed3c',1.03421227099988755071e+00,'{"outcome":"timeout","verdict":"new","message":"Timed out after 1 s.","signature":"6aedeace1673ed3c","failure_rate":1.0,"duration_s":1.0342122709998876,"gpu_use":{"seen":"nothing","only_loaded":[]},"attempts":[{"outcome":"timeout","message":"Timed out after 1 s.","duration_s":1.0342122709998876,"folder":"/data/local/tmp/testrack/cache/job-5e8c9902207a/files","command":"sleep 600","gpu_use":{"seen":"nothing","only_loaded":[]},"device":"agent/swiftshader-1"}]}');
-INSERT INTO "results" VALUES(3,1,3,'passing',NULL,'agent/swiftshader-1',1,'passed',NULL,NULL,1.02357837999988987576e-01,'{"outcome":"passed","duration_s":0.10235783799998899,"metrics":{"time":3.0},"gpu_use":{"seen":"nothing","only_loaded":[]},"attempts":[{"outcome":"passed","duration_s":0.10235783799998899,"metrics":{"time":3.0},"files":{"dump":"723150ff497c24b65181d578cf992e18f3a942f1711217af91b51f913036b6ca"},"folder":"/data/local/tmp/testrack/cache/job-copy-744cf52e5459/files","command":"sh -c ''echo took 3 ms | tee dump''","gpu_use":{"seen":"nothing","only_loaded":[]},"device":"agent/swiftshader-1","log_range":[31,10]}]}');
+INSERT INTO "results" VALUES(1,1,1,'failing',NULL,'agent/swiftshader-1',1,'failed','new','3a3ebf6e6b68557f',3.07350610000867163762e-02,'{"outcome":"failed","verdict":"new","message":"Exit status 1.\nwrong","note":"Failed 2 of 2 times.","signature":"3a3ebf6e6b68557f","failure_rate":1.0,"duration_s":0.030735061000086716,"gpu_use":{"seen":"nothing","only_loaded":[]},"attempts":[{"outcome":"failed","message":"Exit status 1.\nwrong","duration_s":0.030735061000086716,"folder":"/data/local/tmp/testrack/cache/job-5e8c9902207a/files","command":"sh -c ''echo wrong; exit 1''","gpu_use":{"seen":"nothing","only_loaded":[]},"device":"agent/swiftshader-1","log_range":[0,6]},{"outcome":"failed","role":"alone","message":"Exit status 1.\nwrong","duration_s":0.041109290000349574,"folder":"/data/local/tmp/testrack/cache/job-5e8c9902207a/files","command":"sh -c ''echo wrong; exit 1''","gpu_use":{"seen":"nothing","only_loaded":[]},"device":"agent/swiftshader-1","log_range":[6,6]}]}');
+INSERT INTO "results" VALUES(2,1,2,'slow',NULL,'agent/swiftshader-1',1,'timeout','new','6aedeace1673ed3c',1.01061137899978348286e+00,'{"outcome":"timeout","verdict":"new","message":"Timed out after 1 s.","signature":"6aedeace1673ed3c","failure_rate":1.0,"duration_s":1.0106113789997835,"gpu_use":{"seen":"nothing","only_loaded":[]},"attempts":[{"outcome":"timeout","message":"Timed out after 1 s.","duration_s":1.0106113789997835,"folder":"/data/local/tmp/testrack/cache/job-5e8c9902207a/files","command":"sleep 600","gpu_use":{"seen":"nothing","only_loaded":[]},"device":"agent/swiftshader-1"}]}');
+INSERT INTO "results" VALUES(3,1,3,'passing',NULL,'agent/swiftshader-1',1,'passed',NULL,NULL,0.0201897359997929,'{"outcome":"passed","duration_s":0.0201897359997929,"metrics":{"time":3.0},"gpu_use":{"seen":"nothing","only_loaded":[]},"attempts":[{"outcome":"passed","duration_s":0.0201897359997929,"metrics":{"time":3.0},"files":{"dump":"723150ff497c24b65181d578cf992e18f3a942f1711217af91b51f913036b6ca"},"folder":"/data/local/tmp/testrack/cache/job-copy-744cf52e5459/files","command":"sh -c ''echo took 3 ms | tee dump''","gpu_use":{"seen":"nothing","only_loaded":[]},"device":"agent/swiftshader-1","log_range":[31,10]}]}');
 CREATE TABLE runs (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	scope TEXT NOT NULL, 
@@ -189,8 +189,8 @@ CREATE TABLE runs (
 	CONSTRAINT uq_runs_key UNIQUE ("key"), 
 	CONSTRAINT fk_runs_parent_id FOREIGN KEY(parent_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "runs" VALUES(1,'','api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e',NULL,'job',NULL,NULL,NULL,'{"job":{"name":"job","source":".","inputs":{},"builds":{"copy":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0}},"suites":{"passing":{"build":["copy"],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{"time":{"pattern":"took ([0-9]+) ms","json_key":null,"prefix":"","better":"lower"}},"pull":["dump"],"identical":false,"command":["sh","-c","echo took 3 ms | tee dump"],"skip_status":null,"cases":null,"compare":[],"matrix":{}},"failing":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sh","-c","echo wrong; exit 1"],"skip_status":null,"cases":null,"compare":[],"matrix":{}},"slow":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":1.0,"retries":0,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sleep","600"],"skip_status":null,"cases":null,"compare":[],"matrix":{}}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","commit":null,"parents":[],"subject":"","committed_at":null,"branch":null,"dirty":false},"source_name":"my project","picks":[],"device":null,"inquiry":null,"inputs":null,"borrowed":null,"key":"api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e","branch":null,"pr":null,"schedule":null,"expected_devices":[],"command":["testrack","run","job.yaml","--server","http://127.0.0.1:44759"],"invocation":{"verb":"run","choice":[],"options":[],"out":"/somewhere/desk/results","folder":"/somewhere/desk/my project"},"experiment":false,"fail_fast":false,"verbose":false,"list_only":false}','job',NULL,NULL,NULL,50,'failed',NULL,'{"kind":"snapshot","bundle":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","commit":null,"parents":[],"subject":"","committed_at":null,"branch":null,"dirty":false}',NULL,0,0,1,'[]','[]','[]','[]',NULL,NULL,NULL,'[]',1.79852451061718630791e+09,1.79852451166062808031e+09,1.79852451577928805354e+09,1.79852451686389613154e+09,NULL,NULL,1.79852451586389613154e+09);
-INSERT INTO "runs" VALUES(2,'',NULL,NULL,'pull_request',NULL,NULL,NULL,'{"job":{"name":"job","source":".","inputs":{},"builds":{},"suites":{"waiting":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sleep","600"],"skip_status":null,"cases":null,"compare":[],"matrix":{}}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"430389e18290be500417910039ccf3a979c770aec5dddd90be7c7ace68d4852d","commit":null,"parents":[],"subject":"","committed_at":null,"branch":null,"dirty":false},"source_name":null,"picks":[],"device":null,"inquiry":null,"inputs":null,"borrowed":null,"key":null,"branch":"main","pr":7,"schedule":null,"expected_devices":[],"command":[],"invocation":{"verb":"run","choice":[],"options":[],"out":"testrack-results","folder":null},"experiment":false,"fail_fast":false,"verbose":false,"list_only":false}','job','main',7,NULL,50,'running',NULL,'{"kind":"snapshot","bundle":"430389e18290be500417910039ccf3a979c770aec5dddd90be7c7ace68d4852d","commit":null,"parents":[],"subject":"","committed_at":null,"branch":null,"dirty":false}',NULL,0,0,0,'[]','[]','[]','[]',NULL,NULL,NULL,'[]',1.79852451718516707424e+09,1.79852451742073512078e+09,1.79852451718516707424e+09,1.79852451969765019411e+09,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(1,'','api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e',NULL,'job',NULL,NULL,NULL,'{"job":{"name":"job","source":".","inputs":{},"builds":{"copy":{"platform":"linux-x86_64","shaders":null,"cmake":[],"command":["cp","job.yaml","copy"],"env":{},"tools":{},"outputs":["copy"],"required":false,"timeout":7200.0}},"suites":{"passing":{"build":["copy"],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{"time":{"pattern":"took ([0-9]+) ms","json_key":null,"prefix":"","better":"lower"}},"pull":["dump"],"identical":false,"command":["sh","-c","echo took 3 ms | tee dump"],"skip_status":null,"cases":null,"compare":[],"matrix":{}},"failing":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sh","-c","echo wrong; exit 1"],"skip_status":null,"cases":null,"compare":[],"matrix":{}},"slow":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":1.0,"retries":0,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sleep","600"],"skip_status":null,"cases":null,"compare":[],"matrix":{}}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","commit":null,"parents":[],"subject":"","committed_at":null,"branch":null,"dirty":false},"source_name":"my project","picks":[],"device":null,"inquiry":null,"inputs":null,"borrowed":null,"key":"api/a7937b64b8caa58f03721bb6bacf5c78cb235febe0e70b1b84cd99541461a08e","branch":null,"pr":null,"schedule":null,"expected_devices":[],"command":["testrack","run","job.yaml","--server","http://127.0.0.1:36501"],"invocation":{"verb":"run","choice":[],"options":[],"out":"/somewhere/desk/results","folder":"/somewhere/desk/my project"},"experiment":false,"fail_fast":false,"verbose":false,"list_only":false}','job',NULL,NULL,NULL,50,'failed',NULL,'{"kind":"snapshot","bundle":"813145c6d7baa060c592a48fb7c2eab292a198c9375f17d5de9f98a32688efeb","commit":null,"parents":[],"subject":"","committed_at":null,"branch":null,"dirty":false}',NULL,0,0,1,'[]','[]','[]','[]',NULL,NULL,NULL,'[]',1.79858229608729529381e+09,1.798582296262018919e+09,1.79858229809660315513e+09,1.79858229912261056897e+09,NULL,NULL,1.79858229812261056906e+09);
+INSERT INTO "runs" VALUES(2,'',NULL,NULL,'pull_request',NULL,NULL,NULL,'{"job":{"name":"job","source":".","inputs":{},"builds":{},"suites":{"waiting":{"build":[],"args":[],"env":{},"filter":"*","files":[],"shaders":[],"needs_shaders":{},"devices":{"name":[],"platform":[],"driver":[],"gpu":[],"hardware":null,"api":null,"vulkan":null,"memory":null,"features":[],"labels":[]},"timeout":300.0,"retries":1,"repeat":1,"require":[],"min_tests":1,"trace":null,"uses_gpu":[],"validation":false,"each":null,"output":{"source":"stdout","require":[],"forbid":[]},"metrics":{},"pull":[],"identical":false,"command":["sleep","600"],"skip_status":null,"cases":null,"compare":[],"matrix":{}}},"expectations":[],"speed":{"pairs":null,"fail_above":null},"priority":50,"queue_timeout":3600.0},"source":{"kind":"snapshot","bundle":"430389e18290be500417910039ccf3a979c770aec5dddd90be7c7ace68d4852d","commit":null,"parents":[],"subject":"","committed_at":null,"branch":null,"dirty":false},"source_name":null,"picks":[],"device":null,"inquiry":null,"inputs":null,"borrowed":null,"key":null,"branch":"main","pr":7,"schedule":null,"expected_devices":[],"command":[],"invocation":{"verb":"run","choice":[],"options":[],"out":"testrack-results","folder":null},"experiment":false,"fail_fast":false,"verbose":false,"list_only":false}','job','main',7,NULL,50,'running',NULL,'{"kind":"snapshot","bundle":"430389e18290be500417910039ccf3a979c770aec5dddd90be7c7ace68d4852d","commit":null,"parents":[],"subject":"","committed_at":null,"branch":null,"dirty":false}',NULL,0,0,0,'[]','[]','[]','[]',NULL,NULL,NULL,'[]',1.79858229831827640533e+09,1.79858229839015865319e+09,1.79858229831827640533e+09,1.79858230041538429263e+09,NULL,NULL,NULL);
 CREATE TABLE spans (
 	id INTEGER NOT NULL, 
 	run_id INTEGER NOT NULL, 
@@ -203,16 +203,16 @@ CREATE TABLE spans (
 	CONSTRAINT pk_spans PRIMARY KEY (id), 
 	CONSTRAINT fk_spans_run_id FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "spans" VALUES(1,1,'agent/swiftshader-1','deploy','failing',1.79852451207310938836e+09,1.79852451225587773317e+09,0);
-INSERT INTO "spans" VALUES(2,1,'agent/swiftshader-1','deploy','failing',1.79852451225597572328e+09,1.79852451242088580136e+09,0);
-INSERT INTO "spans" VALUES(3,1,'agent/swiftshader-1','test','failing',1.7985245124071979522e+09,1.79852451315267109865e+09,0);
-INSERT INTO "spans" VALUES(4,1,'builder','build','copy',1.7985245121940946579e+09,1.7985245132795913219e+09,0);
-INSERT INTO "spans" VALUES(5,1,'agent/swiftshader-1','deploy','slow',1.79852451328866362566e+09,1.79852451344596147532e+09,0);
-INSERT INTO "spans" VALUES(6,1,'agent/swiftshader-1','test','slow',1.79852451345393848413e+09,1.79852451456752705574e+09,0);
-INSERT INTO "spans" VALUES(7,1,'agent/swiftshader-1','deploy','passing',1.79852451471139597894e+09,1.79852451515853333473e+09,569);
-INSERT INTO "spans" VALUES(8,1,'agent/swiftshader-1','deploy','passing',1.79852451516146159176e+09,1.79852451527040433885e+09,0);
-INSERT INTO "spans" VALUES(9,1,'agent/swiftshader-1','test','passing',1.79852451526362347609e+09,1.79852451577563047409e+09,0);
-INSERT INTO "spans" VALUES(10,2,'agent/swiftshader-1','deploy','waiting',1.79852451749268817896e+09,1.79852451758286046982e+09,0);
+INSERT INTO "spans" VALUES(1,1,'agent/swiftshader-1','deploy','failing',1.79858229635112977029e+09,1.79858229639807200433e+09,0);
+INSERT INTO "spans" VALUES(2,1,'agent/swiftshader-1','deploy','failing',1.79858229639826154707e+09,1.79858229645388793946e+09,0);
+INSERT INTO "spans" VALUES(3,1,'agent/swiftshader-1','test','failing',1.79858229645512580872e+09,1.79858229669102764134e+09,0);
+INSERT INTO "spans" VALUES(4,1,'builder','build','copy',1.79858229634050941466e+09,1.79858229681465911866e+09,0);
+INSERT INTO "spans" VALUES(5,1,'agent/swiftshader-1','deploy','slow',1.79858229681565690038e+09,1.79858229684908699991e+09,0);
+INSERT INTO "spans" VALUES(6,1,'agent/swiftshader-1','test','slow',1.79858229683274388312e+09,1.79858229785160255429e+09,0);
+INSERT INTO "spans" VALUES(7,1,'agent/swiftshader-1','deploy','passing',1.79858229790460705755e+09,1.79858229798208880427e+09,569);
+INSERT INTO "spans" VALUES(8,1,'agent/swiftshader-1','deploy','passing',1.79858229798364782333e+09,1.79858229801310682289e+09,0);
+INSERT INTO "spans" VALUES(9,1,'agent/swiftshader-1','test','passing',1.79858229801326370243e+09,1.79858229809575796125e+09,0);
+INSERT INTO "spans" VALUES(10,2,'agent/swiftshader-1','deploy','waiting',1.79858229840760564799e+09,1.79858229843709588055e+09,0);
 CREATE TABLE suite_groups (
 	id INTEGER NOT NULL, 
 	run_id INTEGER NOT NULL, 
@@ -247,10 +247,10 @@ CREATE TABLE tokens (
 	CONSTRAINT uq_tokens_name UNIQUE (name), 
 	CONSTRAINT uq_tokens_sha256 UNIQUE (sha256)
 );
-INSERT INTO "tokens" VALUES(1,'read','7f588ee5c21b1b2717bd6cbc2ee3eabb9e33050678b0668713ae89833664a43e','read',1.79852445674268245695e+09);
-INSERT INTO "tokens" VALUES(2,'submit','83a2a9996c800512d3963aeaa236f47705333fd03e47a25100ebe1e74a05328d','submit',1.79852445674268245695e+09);
-INSERT INTO "tokens" VALUES(3,'worker','7ea658de0c9563642655ab92084da073462e90c2d0470ef4e454d9392332a5f1','worker',1.79852445674268245695e+09);
-INSERT INTO "tokens" VALUES(4,'admin','a6833d2643f2e831ee0825ff798c8057751c49ee67f494bb74f878795eff285c','admin',1.79852445674268245695e+09);
+INSERT INTO "tokens" VALUES(1,'read','f899a4240606b55bce68b06b82f1ac9de25c0b83bc55120b58878db65a2a2fa0','read',1.79858229088126921656e+09);
+INSERT INTO "tokens" VALUES(2,'submit','569d5e94895da705b174bcb0963213b38e372249165da4127a3ca9174b39da25','submit',1.79858229088126921656e+09);
+INSERT INTO "tokens" VALUES(3,'worker','e8e1c0ef269bbb565ffbf1cbe9fb58d420e9c84176b77bd4c6528e8dcac322a4','worker',1.79858229088126921656e+09);
+INSERT INTO "tokens" VALUES(4,'admin','82b4b021070352baf6b4deda536c54f35f89d15dd56ecc5b4edad06e78ebd839','admin',1.79858229088126921656e+09);
 CREATE TABLE workers (
 	id INTEGER NOT NULL, 
 	scope TEXT NOT NULL, 
@@ -264,12 +264,12 @@ CREATE TABLE workers (
 	CONSTRAINT pk_workers PRIMARY KEY (id), 
 	CONSTRAINT uq_workers_scope_role_name UNIQUE (scope, role, name)
 );
-INSERT INTO "workers" VALUES(1,'','agent','agent',512,1,1.79852451879334712028e+09,2,'f7969e6123e73447');
-INSERT INTO "workers" VALUES(2,'','builder','builder',1,1,1.79852451855615234378e+09,2,'8f547c1525b4ebde');
+INSERT INTO "workers" VALUES(1,'','builder','builder',1,1,1.79858229968624424937e+09,2,'e5baf1d2d4bc31a6');
+INSERT INTO "workers" VALUES(2,'','agent','agent',512,1,1.79858229967450141901e+09,2,'a6d7e761b5c14287');
 CREATE INDEX ix_runs_parent_id ON runs (parent_id);
-CREATE INDEX ix_runs_job ON runs (job);
 CREATE INDEX ix_runs_open ON runs (scope) WHERE finished_at IS NULL;
 CREATE INDEX ix_runs_schedule ON runs (schedule);
+CREATE INDEX ix_runs_job ON runs (job);
 CREATE INDEX ix_results_test_id ON results (test, id);
 CREATE INDEX ix_results_causes ON results (run_id, verdict, signature, id) WHERE verdict IS NOT NULL;
 CREATE INDEX ix_results_run_id_id ON results (run_id, id);
@@ -282,17 +282,17 @@ CREATE INDEX ix_suite_groups_suite ON suite_groups (suite);
 CREATE INDEX ix_spans_run_id ON spans (run_id);
 CREATE INDEX ix_errands_after_id ON errands (after_id);
 CREATE INDEX ix_errands_open ON errands (kind) WHERE done < wanted;
-CREATE INDEX ix_heads_run_id ON heads (run_id);
 CREATE INDEX ix_heads_commit ON heads ("commit");
+CREATE INDEX ix_heads_run_id ON heads (run_id);
 CREATE INDEX ix_heads_pr ON heads (pr);
 CREATE INDEX ix_devices_worker_id ON devices (worker_id);
 CREATE INDEX ix_queues_run_id ON queues (run_id);
 CREATE INDEX ix_queues_group_id ON queues (group_id);
 CREATE INDEX ix_leases_run_id ON leases (run_id);
 CREATE INDEX ix_leases_worker_id ON leases (worker_id);
-CREATE INDEX ix_batches_queue_id ON batches (queue_id);
 CREATE INDEX ix_batches_lease_id ON batches (lease_id);
 CREATE INDEX ix_batches_waiting ON batches (run_id, breadth, rank) WHERE lease_id IS NULL;
+CREATE INDEX ix_batches_queue_id ON batches (queue_id);
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('kinds',1);
 INSERT INTO "sqlite_sequence" VALUES('runs',2);
