@@ -81,6 +81,8 @@ class ServerConnection:
                     raise self._refusal(response)
                 self._answered_at = time.monotonic()
                 yield response
+            # httpx's stream points back at its response, so both bodies would wait for the garbage collector.
+            response.stream = httpx.ByteStream(b"")
         except httpx.TransportError as error:
             raise UnreachableError(f"cannot reach the server at {self.url}: {error}") from error
 
