@@ -7,9 +7,10 @@ import pytest
 
 from testrack.builder.inputs import gather_inputs
 from testrack.builder.origins import Origins
+from testrack.cli.commands.init import init
 from testrack.cli.projects import job_at
 from testrack.core.ctest.listing import ROOT
-from testrack.core.errors import InputError
+from testrack.core.errors import InputError, ToolError
 from testrack.core.job_file.kinds import read_suite
 from testrack.core.wire.wants import CTestQuery, Wants
 from tests.builder.projects import script, write
@@ -42,6 +43,12 @@ def test_a_script_brings_the_files_beside_it_and_no_link_brings_cmakes_litter(so
     (tmp_path / "link").symlink_to(source)
     configure(tmp_path / "link", "enable_testing()\nadd_test(t ${CMAKE_SOURCE_DIR}/tests/check)")
     assert listed(source)[1] == ["tests/check", "tests/common.sh"]
+
+
+def test_a_script_at_the_top_of_the_source_brings_the_files_beside_it(source):
+    write(source, {"check.py": "", "deep/unused": ""})
+    configure(source, "enable_testing()\nadd_test(t python3 ${CMAKE_SOURCE_DIR}/check.py)")
+    assert listed(source)[1] == ["CMakeLists.txt", "check.py"]
 
 
 def test_interpreted_scripts_bring_what_they_import_and_a_virtual_environment_stays(source):
@@ -89,6 +96,14 @@ def test_a_subfolder_has_the_configuration_that_was_built_last_and_says_so(sourc
     assert listing.programs() == ["build/Release/t"]
     assert "the tests of Release" in listing.notices[0]
     assert listed(source, "build/sub", args=["-C", "Debug"])[0].programs() == ["build/Debug/t"]
+
+
+def test_init_without_cmake_says_so_and_writes_no_job(source, monkeypatch):
+    write(source, {"CMakeLists.txt": HEAD})
+    monkeypatch.setenv("PATH", str(source))
+    with pytest.raises(ToolError, match="cmake is not on PATH"):
+        init(source)
+    assert not (source / "testrack.yaml").exists()
 
 
 def test_tests_that_only_a_subfolder_enables_are_found(source):

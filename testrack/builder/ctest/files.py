@@ -37,7 +37,7 @@ class CarriedFiles:
         self._visited.add(name)
         self.files.update(self._walk(name, path, ()))
         if name in self.files and (name.endswith(_INTERPRETED) or is_script(name, self.files[name])):
-            self._add_files_in(posixpath.dirname(name), path.parent)
+            self._add_files_in(posixpath.dirname(name) or ".", path.parent)
 
     def _add_files_in(self, name: str, folder: Path) -> None:
         """A script finds what it sources or imports, and often its data, from its own path."""

@@ -4,6 +4,7 @@ import json
 import os
 import posixpath
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from testrack.builder.shell import Shell
 from testrack.builder.snapshot import snapshot
 from testrack.cli.options import say
 from testrack.cli.projects import Keys, ctest_suites, suites_for
-from testrack.core.errors import InputError, TestrackError
+from testrack.core.errors import InputError, TestrackError, ToolError
 from testrack.core.frameworks import FRAMEWORKS
 from testrack.core.home import home
 from testrack.core.job_file.job import Build
@@ -33,6 +34,8 @@ _FOR_ANOTHER_HOST = re.compile(r"(?i)android|ios|apple|mac|osx|xcode|win|msvc|wa
 
 
 def for_cmake_project(root: Path) -> Keys:
+    if not shutil.which("cmake"):
+        raise ToolError(f"{root} is a CMake project, but cmake is not on PATH; install it, and try again")
     complaint = ""
     for preset, folder in [*_presets(root), (None, "build")]:
         stage: Keys = {"preset": preset} if preset else {}

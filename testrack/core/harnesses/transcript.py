@@ -18,7 +18,7 @@ from testrack.core.frameworks.framework import (
     Started,
 )
 from testrack.core.harnesses.output import OutputScanner
-from testrack.core.log import CappedLog
+from testrack.core.log import CappedLog, with_evidence
 from testrack.core.wire.events import Attempt, Trouble
 
 _START_UP = Entered("during start-up, or without its framework's usual output", guards="")
@@ -53,13 +53,16 @@ class Stretch:
     def attempt(self) -> Attempt:
         assert self.test is not None and self.result
         _, outcome, message, duration_s, metrics, earlier = self.result
+        log = earlier + self.log.value()
+        if outcome.is_failure and not message:  # Failures are told apart by their messages.
+            message = with_evidence("The test failed.", log)
         return Attempt(
             test=self.test,
             outcome=outcome,
             message=message,
             duration_s=self.ended - self.started if duration_s is None else duration_s,
             metrics=dict(metrics),
-            log=earlier + self.log.value(),
+            log=log,
         )
 
 
