@@ -4,12 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from testrack.agent.capture.entries import Gap, Resource
-from testrack.agent.capture.pairs import DispatchPair
 from testrack.agent.capture.recording import Dispatch
 from testrack.agent.capture.values import Element
 
 if TYPE_CHECKING:
-    pass
+    from testrack.agent.capture.pairs import DispatchPair
 
 _MOST = 40
 _REASONS: dict[int, str] = {
