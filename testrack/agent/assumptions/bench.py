@@ -70,7 +70,7 @@ class Bench:
             return process, b"".join(process.output())
 
     def test(self, program: str, *args: str, files: Deployed | None = None, **keys: Any) -> Attempt:
-        """A program as a test, with all of its evidence. `keys` are those of an `ProgramSetup`."""
+        """A program as a test, with all of its evidence. `keys` are those of a `ProgramSetup`."""
         invocation = ProgramSetup(args=args, timeout_s=PROGRAM_TIMEOUT_S, **keys)
         run = WholeRun(program, Launcher(self.target(files), program, invocation))
         process = run.execute()

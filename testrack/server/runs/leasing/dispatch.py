@@ -46,13 +46,18 @@ def unannounced(db: Transaction) -> list[tuple[str, str, int]]:
     return [(role, name, lease_id) for role, name, lease_id in found]
 
 
+def held_builds(db: Transaction) -> dict[int | None, int]:
+    """By build, the builder that has its lease."""
+    return dict(db.execute(select(Lease.build_id, Lease.worker_id).where(Lease.build_id.is_not(None))).all())
+
+
 def _grant_builds(db: Transaction, priorities: dict[int, int]) -> None:
     is_queued = (Build.state == BuildState.QUEUED) & Build.run_id.in_(priorities)
     queued = db.scalars(select(Build).where(is_queued)).all()
     if not queued:
         return
     builders = builds.builders(db)
-    held = dict(db.execute(select(Lease.build_id, Lease.worker_id).where(Lease.build_id.is_not(None))).all())
+    held = held_builds(db)
     load = Counter(held.values())
     for build in sorted(queued, key=lambda build: (-priorities[build.run_id], build.id)):
         willing = builds.willing(build, builders)

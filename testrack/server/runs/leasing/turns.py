@@ -1,5 +1,6 @@
 """Who is in the way of a run that has devices and builders, and waits for its turn on them."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import ColumnElement, func, select
@@ -19,10 +20,13 @@ def on_devices(db: Transaction, run: Run, device_ids: Collection[int]) -> list[s
 
 
 def on_builders(db: Transaction, run: Run) -> list[str]:
+    if not (queued := [build for build in run.builds if build.state is BuildState.QUEUED]):
+        return []
+    builders, load = builds.builders(db), Counter(dispatch.held_builds(db).values())
     waits = []
-    for build in run.builds:
-        willing = builds.willing(build, builds.builders(db)) if build.state is BuildState.QUEUED else []
-        if willing and all(_is_full(db, builder) for builder in willing):
+    for build in queued:
+        willing = builds.willing(build, builders)
+        if willing and all(load[builder.id] >= builder.slots for builder in willing):
             holders = _holders(db, run, Lease.worker_id.in_([builder.id for builder in willing]))
             waits.append(": ".join([f'build "{build.name}" waits for a free builder', *holders[:1]]))
     return waits
@@ -32,10 +36,6 @@ def ahead(db: Transaction) -> dict[int, int]:
     """By run, another one that is first in line for a device which both wait for."""
     runs = db.scalars(select(Run).filter_by(scope=db.store.scope, finished_at=None)).all()
     return assignment.ahead(dispatch.demands(db, dispatch.priorities_of(db, runs), roster.candidates(db)))
-
-
-def _is_full(db: Transaction, builder: Worker) -> bool:
-    return (db.scalar(select(func.count(Lease.id)).filter_by(worker_id=builder.id)) or 0) >= builder.slots
 
 
 def _holders(db: Transaction, run: Run, is_wanted: ColumnElement[bool]) -> list[str]:
