@@ -19,8 +19,8 @@ _PATIENCE_MS = 30_000
 
 @contextmanager
 def chromium():
-    if not (program := shutil.which("chromium")):
-        pytest.fail("the tests of pages need chromium on PATH")
+    if not (program := shutil.which("chromium-headless-shell")):
+        pytest.fail("the tests of pages need chromium-headless-shell on PATH")
     expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=_FLAGS)

@@ -1,5 +1,6 @@
 """Fixtures for the real parts: a virtual device, compiled programs, and the installed command."""
 
+import gc
 import hashlib
 import subprocess
 
@@ -9,9 +10,21 @@ from filelock import FileLock
 from testrack.agent.virtual.rack import virtual_devices
 from tests.end_to_end.desk import REPOSITORY, Desk
 from tests.end_to_end.parts import postgres_cluster
+from tests.statements import share_compiled_statements
 
 COMPILE_TIMEOUT_S = 240
 Desk.starts_warm = True
+share_compiled_statements()
+
+
+def pytest_collection():
+    gc.disable()
+
+
+def pytest_collection_finish():
+    """What is loaded by now lives to the end. Searching it for garbage would take a tenth of the time."""
+    gc.freeze()
+    gc.enable()
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ from testrack.core.errors import ToolError
 # These start Testrack on SwiftShader over adb, in processes of its own, whose errors a test may never see.
 _FIXTURES_WITH_DEVICES = {"desk", "past", "swiftshader"}
 _FILES_WITH_DEVICES = {"test_rack.py", "test_standalone.py"}
-_DEBIANS_TOOLS = ("aarch64-linux-gnu-gcc", "x86_64-linux-gnu-gcc", "chromium", "vulkaninfo")
+_DEBIANS_TOOLS = ("aarch64-linux-gnu-gcc", "x86_64-linux-gnu-gcc", "chromium-headless-shell", "vulkaninfo")
 _NO_NAMESPACES = "No sandbox can be made|unshare: |bwrap: "
 
 

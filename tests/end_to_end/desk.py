@@ -18,7 +18,6 @@ REPOSITORY = Path(__file__).parents[2]
 TESTRACK = str(Path(sys.executable).with_name("testrack"))
 SCRIPTED_GTEST = REPOSITORY / "tests/agent/execution/misbehaving_test.cpp"
 COMMAND_TIMEOUT_S = 240
-_OWN_VARIABLES = ("TESTRACK_", "LOCK_WATCH_", "PYTHONPATH")
 
 
 def eventually(condition, timeout_s=90):
@@ -68,20 +67,15 @@ class Finished:
         return self
 
 
-def _inherited(env):
-    return {name: value for name, value in env.items() if not name.startswith(_OWN_VARIABLES)}
-
-
 class Desk:
     starts_warm = False
-    """For commands that are only waited for. Benchmarks measure the real start."""
+    """See `warm.py`. Benchmarks measure the real start, and a test of the start or the end asks for it."""
 
     def __init__(self, folder):
         self.project, self.home, self.out = folder / "my project", folder / "home", folder / "results"
         self.project.mkdir(parents=True)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("TESTRACK_")}
         self.env["TESTRACK_HOME"] = str(self.home)
-        self._first_env = _inherited(self.env)
 
     def detach_phones(self):
         """For a command that asks adb for devices. Gives the port of the adb server that it will start."""
@@ -122,8 +116,11 @@ class Desk:
         return self.git("rev-parse", "HEAD")
 
     def start(self, *words):
+        argv = [TESTRACK, *map(str, words)]
+        if self.starts_warm:
+            return warm.Fork(argv, cwd=self.project, env=self.env)
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return psutil.Popen([TESTRACK, *map(str, words)], cwd=self.project, env=self.env, text=True, **pipes)
+        return psutil.Popen(argv, cwd=self.project, env=self.env, text=True, **pipes)
 
     def finish(self, process, out=None):
         with process:
@@ -135,10 +132,7 @@ class Desk:
         return Finished(process.returncode, stdout, stderr, out or self.out)
 
     def testrack(self, *words):
-        if not (self.starts_warm and _inherited(self.env) == self._first_env):
-            return self.finish(self.start(*words))
-        argv = [TESTRACK, *map(str, words)]
-        return Finished(*warm.run(argv, self.project, self.env, COMMAND_TIMEOUT_S), self.out)
+        return self.finish(self.start(*words))
 
     def start_run(self, *words, **options):
         return self.start(*self._run_words(*words, **options))

@@ -15,7 +15,8 @@ import psutil
 import psycopg
 
 from testrack.core.processes import tethered
-from tests.end_to_end.desk import eventually, is_alive
+from tests.end_to_end.desk import TESTRACK, Desk, eventually, is_alive
+from tests.end_to_end.warm import tethered_fork
 
 EXIT_TIMEOUT_S = 90
 
@@ -49,7 +50,8 @@ class Part:
         self._running.close()
         with self._log.open("ab") as log:
             self._log_start = log.tell()
-            launch = tethered(self.argv, cwd=self.folder, stdout=log, stderr=log, **self.options)
+            start = tethered_fork if Desk.starts_warm and self.argv[0] == TESTRACK else tethered
+            launch = start(self.argv, cwd=self.folder, stdout=log, stderr=log, **self.options)
             self.process = self._running.enter_context(launch)
         return self.wait_ready() if wait else self
 

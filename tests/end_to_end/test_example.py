@@ -20,11 +20,19 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new))
 
 
-def test_the_example_goes_green_repeats_for_free_and_goes_red_with_a_budget_of_two(desk):
+def test_the_example_on_one_driver_and_then_on_two(desk):
     """One test, since a clean build is what takes the time."""
     desk.copy(REPOSITORY / ENGINE, ENGINE)
     desk.copy(REPOSITORY / "configs", "configs")
     desk.commit("Add the engine")
+    it_goes_green_repeats_for_free_and_goes_red_with_a_budget_of_two(desk)
+    desk.git("restore", ".")
+    each_driver_gets_the_shaders_that_it_can_run_and_their_logits_agree(desk)
+    desk.git("restore", ".")
+    a_fault_on_one_driver_is_traced_to_its_dispatch(desk)
+
+
+def it_goes_green_repeats_for_free_and_goes_red_with_a_budget_of_two(desk):
     demo = {"job": "configs/swiftshader-ci.yaml", "virtual": "swiftshader=2"}
 
     first = desk.run(**demo).expect(0)
@@ -56,10 +64,7 @@ def test_the_example_goes_green_repeats_for_free_and_goes_red_with_a_budget_of_t
     assert f"run {red.report['id']} " in (desk.out / "summary.md").read_text()
 
 
-def test_each_driver_gets_the_shaders_that_it_can_run_and_their_logits_agree(desk):
-    desk.copy(REPOSITORY / ENGINE, ENGINE)
-    desk.copy(REPOSITORY / "configs", "configs")
-
+def each_driver_gets_the_shaders_that_it_can_run_and_their_logits_agree(desk):
     results = desk.run(job="configs/drivers.yaml", virtual="swiftshader,lavapipe").expect(0).report["results"]
     skips = {
         (each["test"].split(".")[0], each["driver"]): each
@@ -84,8 +89,9 @@ def test_each_driver_gets_the_shaders_that_it_can_run_and_their_logits_agree(des
     table = desk.testrack("shaders", modules, "--virtual", "swiftshader", "--json").expect(0)
     assert json.loads(table.stdout)["unrunnable"] == [str(modules / "linear_int8.spv")]
 
+
+def a_fault_on_one_driver_is_traced_to_its_dispatch(desk):
     network = {"job": "configs/drivers.yaml", "virtual": "swiftshader,lavapipe"}
-    desk.copy(REPOSITORY / network["job"], network["job"])
     with planted(desk.project / ENGINE, "relu", count=180, index=17):
         red = desk.run("--suite", "engine", "--test", "NetworkTest.two_layers", **network).expect(1)
         command = shlex.split(re.search("testrack (diverge .*)", red.stdout)[1])

@@ -40,7 +40,7 @@ def named(process, name):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_is_left_behind_when_the_command_is_stopped(desk, tmp_path_factory, how):
     scratch = tmp_path_factory.mktemp("longer than a socket's path may be " * 4)
-    desk.env["TMPDIR"] = str(scratch)
+    desk.env["TMPDIR"], desk.starts_warm = str(scratch), False
     desk.write("build.sh", "sleep 1000")
     desk.job(
         {"gated": {"command": ["sh", "-c", GATED]}, "later": {"build": "slow", "command": ["true"]}},
@@ -62,6 +62,7 @@ def test_nothing_is_left_behind_when_the_command_is_stopped(desk, tmp_path_facto
         assert stopped.expect(130).report["status"] == "cancelled"
         assert stopped.outcomes == {"gated": "not_run"}
     desk.job({"quick": {"command": ["true"]}})
+    desk.starts_warm = True
     assert desk.run().expect(0).results["quick"]["device"] == "swiftshader-1"
     with closing(sqlite3.connect(desk.home / "testrack.db")) as database:
         assert database.execute("SELECT status FROM runs ORDER BY id").fetchall() == [

@@ -130,6 +130,6 @@ class _Patient:
                 report=self._report,
                 settings=self._settings,
                 profiles=self._profiles,
-                blobs=BlobStore(Path(scratch)),
+                blobs=BlobStore(Path(scratch, "blobs")),
             )
             return try_all(self._link, bench, assumptions_of(self._report.facts), self._deadline)

@@ -39,6 +39,8 @@ _ATTRIBUTE = re.compile(rb'([\w-]+)="([^"]*)"')
 _RESULT_VALUE = re.compile(r"true|false|\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 _SCRAP = re.compile(rb"TestCase|Catch2TestRun")
 _HOLD_BYTES = 64 << 10
+_SILENT_TAG = b"<?xml ?>"
+"""It means nothing, and takes the line end after it as any tag does."""
 
 
 class Tag(NamedTuple):
@@ -110,9 +112,9 @@ class XmlParser(ABC):
             return
         data = self._held + data
         hold = max(data.rfind(b"\n") + 1, len(data) - _HOLD_BYTES)
-        if data.endswith(b"</TestCase>"):  # Catch2 3 ends the line only when it has more to say.
-            hold = len(data)
         self._held = data[hold:]
+        if data.endswith(b"</TestCase>"):  # Catch2 ends the line only when it has more to say.
+            hold, self._held = len(data), _SILENT_TAG
         yield from self._read(data[:hold])
 
     def finish(self, report: bytes, status: int | None) -> Iterator[Event]:

@@ -64,10 +64,12 @@ def test_a_sound_phone_passes_and_keeps_nothing(phone, examine, release, compile
     assert [path.name for path in (phone.device.disk / "testrack").rglob("*")] == ["run"]
 
 
-def test_so_does_a_host_with_its_own_shell_and_tools(tmp_path):
-    shown = []
+def test_so_does_a_host_with_its_own_shell_and_tools(tmp_path, tmp_path_factory, monkeypatch):
+    shown, temporary = [], tmp_path_factory.mktemp("temporary")
+    monkeypatch.setattr("tempfile.tempdir", str(temporary))
     with local_devices(DeviceChoice(virtual="swiftshader", direct=True), tmp_path, shown.append) as source:
         assert examine_devices("swiftshader", source, DeviceSettings(), tmp_path, shown.append), shown
+    assert not list(temporary.iterdir())
 
 
 def test_each_fault_fails_its_own_assumption_and_nothing_personal_is_shown(phone, examine, compile_cpp):

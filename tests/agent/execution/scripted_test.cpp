@@ -23,13 +23,18 @@
 #if defined(CATCH2) && __has_include(<catch2/catch_all.hpp>)
 #include <catch2/catch_all.hpp>
 #elif defined(CATCH2)
-#define CATCH_CONFIG_RUNNER
 #include <catch2/catch.hpp>
 #elif defined(DOCTEST)
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 #else
 #include <benchmark/benchmark.h>
+#endif
+
+#if defined(CATCH2)
+// Catch2 2 declares its Session only to those who compile all of it. So its library's main is called, by --wrap=main.
+extern "C" int __real_main(int, char**), __wrap_main(int, char**);
+#define main __wrap_main
 #endif
 
 namespace {
@@ -158,7 +163,7 @@ int Run(int argc, char** argv) {
                        : test.Has("hidden") ? "[.][slow]" : "[quick]";
     Catch::AutoReg(Catch::makeTestInvoker(body), {__FILE__, index}, "", {test.name, tags});
   }
-  return Catch::Session().run(argc, argv);
+  return __real_main(argc, argv);
 #else
     const auto suite = doctest::detail::TestSuite() * (test.Has("gpu") ? "gpu" : "");
     doctest::detail::regTest(doctest::detail::TestCase(body, __FILE__, index, suite) *

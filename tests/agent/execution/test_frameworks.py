@@ -12,7 +12,13 @@ from testrack.core.wire.events import Attempt, Trouble
 from tests.agent.work import suite_work
 
 SOURCE = Path(__file__).with_name("scripted_test.cpp")
-FLAGS = {"catch2": ["-DCATCH2"], "doctest": ["-DDOCTEST"], "benchmark": ["-DGOOGLE_BENCHMARK", "-lbenchmark"]}
+IS_CATCH2_2 = b"/" in subprocess.check_output(["g++", "-print-file-name=libCatch2WithMain.a"])
+CATCH2_LIBRARIES = ["-lCatch2WithMain"] if IS_CATCH2_2 else ["-lCatch2Main", "-lCatch2"]
+FLAGS = {
+    "catch2": ["-DCATCH2", "-Wl,--wrap=main", *CATCH2_LIBRARIES],
+    "doctest": ["-DDOCTEST"],
+    "benchmark": ["-DGOOGLE_BENCHMARK", "-lbenchmark"],
+}
 ARGS = {"benchmark": ["--benchmark_min_time=0.001"]}
 XML = pytest.mark.parametrize("framework", ["catch2", "doctest"])
 NEW = pytest.mark.parametrize("framework", FLAGS)

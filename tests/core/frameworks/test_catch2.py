@@ -41,3 +41,11 @@ def test_a_torn_tag_changes_no_result_unnoticed(noise):
         results = [each[:2] for event in events if isinstance(event, Account) for each in event.results]
         is_muddled = any(isinstance(event, Muddled) for event in events)
         assert is_muddled or results == [("one", "passed"), ("two", "passed")], REPORT[:cut]
+
+
+def test_the_output_is_the_same_wherever_a_read_ends():
+    selection = FRAMEWORK.select(StartOptions([], {}), [Case("one"), Case("two")])
+    for cut in range(len(REPORT)):
+        parser = FRAMEWORK.parse(selection)
+        events = [*parser.feed(REPORT[:cut]), *parser.feed(REPORT[cut:]), *parser.finish(b"", 0)]
+        assert b"".join(event for event in events if isinstance(event, bytes)) == b"", REPORT[:cut]

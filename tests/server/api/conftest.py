@@ -45,6 +45,8 @@ def api(tmp_path):
         app = farm_app(settings, backend)
         with (
             serving(app, "127.0.0.1", 0, drain=True) as port,
-            httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as http,
+            httpx.Client(
+                base_url=f"http://127.0.0.1:{port}", trust_env=False, verify=False, timeout=60
+            ) as http,
         ):
             yield Served(app, store, http, issued)

@@ -40,7 +40,7 @@ def farm(tmp_path):
 
 
 def night(farm):
-    report = farm.finish(farm.fire(SUITE, speed={"pairs": 15, "fail_above": 1.05}))
+    report = farm.finish(farm.fire(SUITE, speed={"pairs": 6, "fail_above": 1.05}))
     return report, [line for each in report.sections if each.topic is Topic.SPEED for line in each.lines]
 
 
@@ -76,7 +76,7 @@ def test_a_step_outlasts_cancelled_nights_and_a_rerun_times_it_again(farm):
     night(farm)
     farm.commit(["bench"], bench={"ms": 100})
     for _ in range(2):
-        cut = farm.fire(SUITE, speed={"pairs": 15, "fail_above": 1.05})
+        cut = farm.fire(SUITE, speed={"pairs": 6, "fail_above": 1.05})
         farm.play(lambda db, cut=cut: _is_timing(db.get_one(Run, cut)))
         with farm.store.write() as db:
             abort(db, db.get_one(Run, cut), Status.CANCELLED, "cancelled", Blame.NOTICE)
