@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, func, select
 from testrack.core.clock import awake
 from testrack.core.errors import TestrackError
 from testrack.core.wire.broker import Broker
+from testrack.server.bell import Bell
 from testrack.server.questions.answering import advance_question
 from testrack.server.runs.advancing import advance
 from testrack.server.runs.leasing import dispatch, enrolment, leases
@@ -34,8 +35,8 @@ log = logging.getLogger(__name__)
 class Reconciler:
     def __init__(self, store: Store, broker: Broker, lease_s: float) -> None:
         self.store, self.lease_s = store, lease_s
-        self.finishes = 0
-        """Grows whenever a run ends here, so that a follower can wait without asking the database."""
+        self.run_ended = Bell()
+        """Rings whenever a run ends here, so that a follower can wait without asking the database."""
         self.workers = 0
         """How many were online at the last pass."""
         self.redis_answers = True
@@ -121,7 +122,7 @@ class Reconciler:
             self.give_up(run_id, error)
         else:
             if run.status.is_final:
-                self.finishes += 1
+                self.run_ended.ring()
 
     def has_patience_with(self, run_id: int) -> bool:
         """Note that the run has tripped on something that may pass, and say whether it still may."""
@@ -136,7 +137,7 @@ class Reconciler:
         with self.store.write() as db:
             containment.give_up(db, run_id, error)
         self.store.blobs.note_damage()  # That may be why.
-        self.finishes += 1
+        self.run_ended.ring()
 
 
 def _grant(db: Transaction, is_open: ColumnElement[bool]) -> None:

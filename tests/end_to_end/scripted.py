@@ -1,12 +1,13 @@
 """A project whose build and tests are shell scripts."""
 
-BUILD = {"command": ["sh", "build.sh"], "outputs": ["out"]}
-BUILD_SCRIPT = "set -e; sh -n lib.sh; mkdir -p out; cp lib.sh out/"
+# The builder asks each compiler on the build's PATH for its version, which takes longer than this build.
+BUILD = {"command": ["/bin/sh", "build.sh"], "env": {"PATH": "/none"}, "outputs": ["out"]}
+BUILD_SCRIPT = "set -e; PATH=/usr/bin:/bin; sh -n lib.sh; mkdir -p out; cp lib.sh out/"
 PRELUDE = """
 . ./out/lib.sh
 fail() { echo "$*"; exit 1; }
 # True on every Nth call, counted on the device under NAME.
-every() { echo >> "/data/local/tmp/$2"; [ $(( $(wc -l < "/data/local/tmp/$2") % $1 )) = 0 ]; }
+every() { echo >> "$TESTRACK_TMP/$2"; [ $(( $(wc -l < "$TESTRACK_TMP/$2") % $1 )) = 0 ]; }
 """
 
 
@@ -22,4 +23,5 @@ def project(desk, suites, lib, **keys):
 
 
 def ask(desk, command, *words, virtual="swiftshader=1"):
-    return desk.testrack(command, "job.yaml", "--virtual", virtual, "--out", desk.out, *words)
+    """Without adb, which a question never sees, and which slows each of its many executions."""
+    return desk.testrack(command, "job.yaml", "--direct", "--virtual", virtual, "--out", desk.out, *words)

@@ -49,7 +49,7 @@ def test_only_the_same_failure_is_excused_and_the_checkout_is_not_touched(desk):
     project(desk, suites | {"added": suite("fail always")}, "side=change")
     before = files(desk)
 
-    finished = desk.run("--base", "main").expect(1)
+    finished = desk.run("--base", "main", "--direct").expect(1)
 
     assert verdicts(finished) == {
         "same": "broken_on_base",
@@ -153,7 +153,7 @@ def test_metrics_are_compared_by_turns_and_fail_the_run_only_on_request(desk):
     desk.commit("Base")
 
     project(desk, suites, "ms=110 fps=60", speed={"pairs": 6})
-    advised = desk.run("--base", "HEAD").expect(0)
+    advised = desk.run("--base", "HEAD", "--direct").expect(0)
     found = {
         each["metric"]: (each["finding"], round(each["ratio"], 6))
         for each in advised.report["answer"]["speed"]
@@ -164,7 +164,7 @@ def test_metrics_are_compared_by_turns_and_fail_the_run_only_on_request(desk):
     assert turns == "ABBA" * 3
 
     project(desk, suites, "ms=110 fps=60", speed={"pairs": 6, "fail_above": 1.05})
-    enforced = desk.run("--base", "HEAD").expect(1).report
+    enforced = desk.run("--base", "HEAD", "--direct").expect(1).report
     [error] = enforced["errors"]
     assert "ms: worse" in error
     assert "fps" not in error

@@ -24,6 +24,7 @@ def test_the_example_on_one_driver_and_then_on_two(desk):
     """One test, since a clean build is what takes the time."""
     desk.copy(REPOSITORY / ENGINE, ENGINE)
     desk.copy(REPOSITORY / "configs", "configs")
+    edit(desk.project / "configs/drivers.yaml", "name: drivers", "name: swiftshader-ci")  # One build folder.
     desk.commit("Add the engine")
     it_goes_green_repeats_for_free_and_goes_red_with_a_budget_of_two(desk)
     desk.git("restore", ".")

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Response
@@ -21,7 +22,6 @@ from testrack.server.store import results, runs
 from testrack.server.store.database import Transaction
 from testrack.server.store.schema.runs import Run
 
-_POLL_S = 0.005
 _REREAD_S = 1
 """Only the record tells of a run that another server ended."""
 
@@ -81,14 +81,14 @@ async def show(
 ) -> RunReport:
     """Answers when the run has ended, or after `wait` seconds."""
     deadline = time.monotonic() + wait
-    while True:
-        finishes = backend.reconciler.finishes
-        is_time_up = time.monotonic() >= deadline
-        if report := await run_in_threadpool(_report, backend, run_id, even_if_open=is_time_up):
-            return report
-        reread_at = min(deadline, time.monotonic() + _REREAD_S)
-        while finishes == backend.reconciler.finishes and time.monotonic() < reread_at:
-            await asyncio.sleep(_POLL_S)
+    with backend.reconciler.run_ended.listening() as rung:
+        while True:
+            rung.clear()
+            is_time_up = time.monotonic() >= deadline
+            if report := await run_in_threadpool(_report, backend, run_id, even_if_open=is_time_up):
+                return report
+            with suppress(TimeoutError):
+                await asyncio.wait_for(rung.wait(), min(deadline - time.monotonic(), _REREAD_S))
 
 
 def _report(backend: Backend, run_id: int, *, even_if_open: bool) -> RunReport | None:
@@ -131,7 +131,7 @@ def cancel(backend: TheBackend, run_id: RunId) -> RunSummary:
         run = find(db, run_id)
         closing.abort(db, run, Status.CANCELLED, "the run was cancelled")
         summary = runs.summary(run)
-    backend.reconciler.finishes += 1
+    backend.reconciler.run_ended.ring()
     return summary
 
 
