@@ -2,12 +2,14 @@
 
 import gc
 import hashlib
+import signal
 import subprocess
 
 import pytest
 from filelock import FileLock
 
 from testrack.agent.virtual.rack import virtual_devices
+from testrack.server.store.database import Store
 from tests.end_to_end.desk import REPOSITORY, Desk
 from tests.end_to_end.parts import postgres_cluster
 from tests.statements import share_compiled_statements
@@ -15,6 +17,8 @@ from tests.statements import share_compiled_statements
 COMPILE_TIMEOUT_S = 240
 Desk.starts_warm = True
 share_compiled_statements()
+# A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection():
@@ -22,8 +26,9 @@ def pytest_collection():
 
 
 def pytest_collection_finish():
-    """What is loaded by now lives to the end. Searching it for garbage would take a tenth of the time."""
+    """What is loaded by now lives to the end, so it is never searched for garbage."""
     gc.freeze()
+    gc.set_threshold(50_000)
     gc.enable()
 
 
@@ -74,7 +79,16 @@ def postgres():
         yield cluster
 
 
+@pytest.fixture(scope="session")
+def migrated(postgres, tmp_path_factory):
+    """Copying it is several times quicker than the migrations."""
+    Store(tmp_path_factory.mktemp("migrated"), url := postgres.new_database()).close()
+    return url
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database(request):
     """The setting `database`, for a test that must pass on both."""
-    return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+    if request.param == "sqlite":
+        return None
+    return request.getfixturevalue("postgres").new_database(like=request.getfixturevalue("migrated"))

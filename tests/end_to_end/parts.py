@@ -138,13 +138,13 @@ class Postgres(Part):
     def url(self, database):
         return f"postgresql://testrack:{self._password}@127.0.0.1:{self._port}/{database}"
 
-    def new_database(self):
-        """The URL of an empty database."""
+    def new_database(self, like="template1"):
+        """The URL of an empty database, or of a copy of the one at the URL `like`."""
         if not self.is_running:
             self.start()
         name = f"test_{secrets.token_hex(4)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {like.rpartition('/')[2]}")
         return self.url(name)
 
     def kill(self):

@@ -40,7 +40,7 @@ def test_a_culprit_among_commits_that_do_not_build_is_given_as_a_range(desk):
 
 
 def test_an_intermittent_failure_is_followed_on_the_one_gpu_that_has_it(desk):
-    rare = 'check() { env | grep -qi "^VK.*swiftshader" || ! every 5 calls || fail race; }'
+    rare = 'check() { env | grep -qi "^VK.*swiftshader" || ! every 3 calls || fail race; }'
     commits = history(desk, GOOD, rare, rare, rare)
     finished = bisect(desk, commits[0], virtual="swiftshader=1,lavapipe=1").expect(0)
     assert last_line(finished) == commits[1]

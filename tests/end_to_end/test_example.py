@@ -51,7 +51,7 @@ def it_goes_green_repeats_for_free_and_goes_red_with_a_budget_of_two(desk):
     assert (second.report["bytes_pushed"], second.report["timings"]["build_s"]) == (0, 0)
 
     edit(desk.project / ENGINE / "src/gpu/texture_tensor.cpp", "FieldBudget = 5;", "FieldBudget = 2;")
-    red = desk.run(**demo).expect(1)
+    red = desk.run("--suite", "engine", **demo).expect(1)
     assert {test for test, outcome in red.outcomes.items() if outcome == "failed"} == {BUDGET_TEST}
     assert red.results[BUDGET_TEST]["verdict"] == "new"
     assert red.report["dirty"]

@@ -1,6 +1,7 @@
 """What every pytest loads wherever Testrack is installed, so it imports nothing until an option asks."""
 
 import argparse
+import gc
 from collections.abc import Generator
 
 import pytest
@@ -34,7 +35,11 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
     if not (option.testrack or option.testrack_job or option.testrack_virtual is not None):
         return (yield)
     if option.testrack_job:
+        gc.disable()  # Modules live to the end, so searching them for garbage only slows the start.
         from testrack.agent.plugin.job import serving as session
+
+        gc.freeze()
+        gc.enable()
     else:
         from testrack.agent.plugin.standalone import holding_devices as session
     with session(config):

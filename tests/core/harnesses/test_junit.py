@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from testrack.core.harnesses.junit import OUTSIDE_CASES, ReportError, read_junit
-from testrack.core.harnesses.output import CASE_LIMIT
 
 OK = '<testcase name="ok"/>'
 MAY_FAIL = '<skipped message="TEST_CASE tagged with !mayfail"/><failure message="0" type="CHECK"/>'
@@ -190,5 +189,6 @@ def test_a_report_that_is_cut_anywhere_is_refused():
             read_junit(xml[:end])
 
 
-def test_one_case_past_the_limit_shows_that_there_are_too_many():
-    assert len(read_junit(f"<testsuite>{OK * (CASE_LIMIT + 9)}</testsuite>".encode())) == CASE_LIMIT + 1
+def test_one_case_past_the_limit_shows_that_there_are_too_many(monkeypatch):
+    monkeypatch.setattr("testrack.core.harnesses.junit.CASE_LIMIT", 5)
+    assert len(read_junit(f"<testsuite>{OK * 9}</testsuite>".encode())) == 6

@@ -1,4 +1,4 @@
-"""A messy month, with every claim of its reports checked against what was planted."""
+"""Messy nights, with every claim of their reports checked against what was planted."""
 
 import random
 import re
@@ -17,7 +17,8 @@ from testrack.server.store.schema.work import Lease
 from testrack.server.store.views import history
 from tests.server.triggers.nightly.scripted import ScriptedFarm, gpu
 
-NIGHTS = 30
+NIGHTS = 17
+"""More than a report remembers."""
 SEED = 4
 BUILDS = {"b": {"command": ["make"], "outputs": ["t"]}}
 
@@ -27,7 +28,7 @@ def execute(commit, device, test):
     yield Attempt(test=test, outcome="failed" if fails else "passed", message=f"{test} is wrong" * fails)
 
 
-class Month:
+class Story:
     """Its devices are named after their drivers."""
 
     def __init__(self, store, seed):
@@ -85,18 +86,18 @@ class Month:
         self.farm.play(lambda db: "to be compared" in (db.get_one(Run, second).waiting or ""), held=[first])
 
 
-def test_every_claim_of_a_messy_months_reports_is_true_and_none_is_missing(tmp_path):
+def test_every_claim_of_the_reports_is_true_and_none_is_missing(tmp_path):
     with closing(Store(tmp_path)) as store:
-        month = Month(store, SEED)
-        month.play()
+        story = Story(store, SEED)
+        story.play()
         with store.read() as db:
-            seen = {run_id: list(results.every(db, db.get_one(Run, run_id))) for run_id in month.nights}
+            seen = {run_id: list(results.every(db, db.get_one(Run, run_id))) for run_id in story.nights}
             for test in {each.test for night in seen.values() for each in night}:
-                check_history(month.farm, seen, test, history.of_test(db, "ops", test))
+                check_history(story.farm, seen, test, history.of_test(db, "ops", test))
         claimed = set()
-        for index, run_id in enumerate(month.nights[1:], 1):
-            claimed |= check_night(month.farm, seen, run_id, month.nights[:index][::-1])
-    assert len(month.mishaps) == 4
+        for index, run_id in enumerate(story.nights[1:], 1):
+            claimed |= check_night(story.farm, seen, run_id, story.nights[:index][::-1])
+    assert len(story.mishaps) == 4
     assert claimed >= {Topic.NEW_FAILURES, Topic.FIXED, Topic.NOT_RETESTED, Topic.UPDATES, "gone", "not run"}
 
 
