@@ -25,6 +25,12 @@ def pytest_collection():
     gc.disable()
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest folder first and the quickest last, so that no worker ends long after the others."""
+    places = {"end_to_end": -1, "core": 1}
+    items.sort(key=lambda item: places.get(item.nodeid.split("/")[1], 0))
+
+
 def pytest_collection_finish():
     """What is loaded by now lives to the end, so it is never searched for garbage."""
     gc.freeze()
