@@ -35,11 +35,13 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
     if not (option.testrack or option.testrack_job or option.testrack_virtual is not None):
         return (yield)
     if option.testrack_job:
+        was_collecting = gc.isenabled()
         gc.disable()  # Modules live to the end, so searching them for garbage only slows the start.
         from testrack.agent.plugin.job import serving as session
 
         gc.freeze()
-        gc.enable()
+        if was_collecting:
+            gc.enable()
     else:
         from testrack.agent.plugin.standalone import holding_devices as session
     with session(config):

@@ -224,3 +224,9 @@ def test_a_lost_device_is_not_the_tests_fault_even_if_the_test_hides_it(job, tmp
 def test_a_forked_child_that_returns_does_not_answer_for_its_parent(job):
     (attempt,) = job("def test_it(): assert not (os.fork() and os.wait())", ["test_it"])
     assert attempt.outcome is Outcome.FAILED
+
+
+def test_a_project_that_turns_off_garbage_collection_finds_it_off(job):
+    files = {"t/conftest.py": b"import gc; gc.disable()"}
+    [attempt] = job("import gc\ndef test_it(): assert not gc.isenabled()", ["test_it"], files=files)
+    assert attempt.outcome is Outcome.PASSED, attempt.message
