@@ -111,7 +111,8 @@ class XmlParser(ABC):
             yield data
             return
         data = self._held + data
-        hold = max(data.rfind(b"\n") + 1, len(data) - _HOLD_BYTES)
+        # A long line is let go in whole blocks, so the tag that it may start with stays in one piece.
+        hold = max(data.rfind(b"\n") + 1, (len(data) // _HOLD_BYTES - 1) * _HOLD_BYTES)
         self._held = data[hold:]
         if data.endswith(b"</TestCase>"):  # Catch2 ends the line only when it has more to say.
             hold, self._held = len(data), _SILENT_TAG

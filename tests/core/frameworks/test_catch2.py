@@ -49,3 +49,11 @@ def test_the_output_is_the_same_wherever_a_read_ends():
         parser = FRAMEWORK.parse(selection)
         events = [*parser.feed(REPORT[:cut]), *parser.feed(REPORT[cut:]), *parser.finish(b"", 0)]
         assert b"".join(event for event in events if isinstance(event, bytes)) == b"", REPORT[:cut]
+
+
+@pytest.mark.parametrize("size", [(64 << 10) - 4, (128 << 10) - 4])
+def test_a_long_line_after_a_test_is_passed_on_unchanged(size):
+    parser = FRAMEWORK.parse(FRAMEWORK.select(StartOptions([], {}), [Case("one"), Case("two")]))
+    first_test = b"".join(REPORT.partition(b"</TestCase>")[:2])
+    events = [*parser.feed(first_test), *parser.feed(b"x" * size), *parser.finish(b"", 0)]
+    assert b"".join(event for event in events if isinstance(event, bytes)) == b"x" * size
