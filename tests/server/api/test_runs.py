@@ -7,11 +7,14 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import text
 
 from testrack.core.wire.client import ServerConnection
+from testrack.core.wire.events import Done, Listed
 from testrack.core.wire.sync import Sync
 from testrack.core.wire.uplink import Uplink
+from testrack.server.api import runs as routes
 from testrack.server.runs.submitting import new_run
 from testrack.server.store.schema.runs import Run
 from tests.server.api.conftest import MAX_BLOB_BYTES
+from tests.server.runs.steps import Steps
 
 FILE = {"sha256": hashlib.sha256(b"data").hexdigest(), "size": 4}
 
@@ -153,3 +156,21 @@ def test_openapi_describes_the_public_routes_only(api):
     paths = api.ask("GET", "/api/v1/openapi.json", "read").json()["paths"]
     assert {"/api/v1/runs", "/api/v1/runs/{run_id}/results", "/api/v1/devices"} <= paths.keys()
     assert not [path for path in paths if "workers" in path or not path.startswith("/api/v1/")]
+
+
+def test_a_follower_is_woken_by_a_run_that_ends_just_after_it_looked(api, monkeypatch):
+    steps, look, was_time_up = Steps(api.store), routes._report, []
+    lease_id = steps.reconcile()
+    steps.tell(lease_id)
+    steps.tell(lease_id, Listed(tests=()), Done())
+
+    def look_and_end_the_run(backend, run_id, *, even_if_open):
+        report = look(backend, run_id, even_if_open=even_if_open)
+        was_time_up.append(even_if_open)
+        backend.reconciler.reconcile()
+        return report
+
+    monkeypatch.setattr(routes, "_report", look_and_end_the_run)
+    monkeypatch.setattr(routes, "_REREAD_S", 60)
+    assert api.ask("GET", f"/api/v1/runs/{steps.run_id}?wait=30").json()["finished_at"]
+    assert was_time_up == [False, False]
