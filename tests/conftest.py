@@ -75,6 +75,7 @@ def desk(tmp_path, tmp_path_factory):
         "LOCK_WATCH_FILE": str(breaches),
     }
     yield desk
+    desk.kill_commands()
     assert not breaches.exists(), f"under the write lock: {breaches.read_text()[:4000]}"
 
 

@@ -76,6 +76,7 @@ class Desk:
         self.project.mkdir(parents=True)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("TESTRACK_")}
         self.env["TESTRACK_HOME"] = str(self.home)
+        self._commands = []
 
     def detach_phones(self):
         """For a command that asks adb for devices. Gives the port of the adb server that it will start."""
@@ -118,9 +119,19 @@ class Desk:
     def start(self, *words):
         argv = [TESTRACK, *map(str, words)]
         if self.starts_warm:
-            return warm.Fork(argv, cwd=self.project, env=self.env)
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return psutil.Popen(argv, cwd=self.project, env=self.env, text=True, **pipes)
+            process = warm.Fork(argv, cwd=self.project, env=self.env)
+        else:
+            pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            process = psutil.Popen(argv, cwd=self.project, env=self.env, text=True, **pipes)
+        self._commands.append(process)
+        return process
+
+    def kill_commands(self):
+        """Those that a failed test left running."""
+        for process in self._commands:
+            if process.poll() is None:
+                with process:
+                    process.kill()
 
     def finish(self, process, out=None):
         with process:

@@ -23,6 +23,7 @@ from testrack.agent.programs import locate
 from testrack.builder.snapshot import snapshot
 from testrack.client import Client
 from testrack.core.job_file.loading import load_job
+from testrack.core.processes import tethered
 from testrack.core.wire.client import ServerConnection
 from testrack.farm.server import open_store
 from testrack.farm.settings import Settings
@@ -31,6 +32,7 @@ from testrack.messages.tokens import TokenRole
 from testrack.server.store import tokens
 from tests.end_to_end.desk import TESTRACK, Desk, eventually
 from tests.end_to_end.parts import Part, accepts, reserved_port
+from tests.end_to_end.warm import tethered_fork
 
 
 class Farm:
@@ -61,6 +63,7 @@ class Farm:
     def __exit__(self, kind, *_):
         for name, part in self.parts.items() if kind else ():
             print(f"--- {name}\n{part.output[-3000:] if part.process else 'never started'}")
+        self.desk.kill_commands()
         self._stack.close()
 
     def __getitem__(self, name):
@@ -165,9 +168,12 @@ class Farm:
 
     def _add(self, name, argv, is_ready, **options):
         (self.folder / name).mkdir(parents=True, exist_ok=True)
-        part = self.parts[name] = Part(argv, self.folder / name, is_ready, **options)
+        part = self.parts[name] = Part(argv, self.folder / name, is_ready, self._launch, **options)
         self._stack.callback(part.kill)
         return part
+
+    def _launch(self, argv, **options):
+        return (tethered_fork if self.desk.starts_warm and argv[0] == TESTRACK else tethered)(argv, **options)
 
 
 def _says(words):

@@ -15,8 +15,7 @@ import psutil
 import psycopg
 
 from testrack.core.processes import tethered
-from tests.end_to_end.desk import TESTRACK, Desk, eventually, is_alive
-from tests.end_to_end.warm import tethered_fork
+from tests.end_to_end.desk import eventually, is_alive
 
 EXIT_TIMEOUT_S = 90
 
@@ -36,11 +35,11 @@ def accepts(port):
 
 
 class Part:
-    """`is_ready` is asked, with the part, until a start is complete. `options` go to `subprocess.Popen`."""
+    """`is_ready` is asked, with the part, until a start is complete. `options` go to `launch`."""
 
-    def __init__(self, argv, folder, is_ready, **options):
+    def __init__(self, argv, folder, is_ready, launch=tethered, **options):
         self.argv, self.folder, self.options = argv, folder, options
-        self._is_ready = is_ready
+        self._is_ready, self._launch = is_ready, launch
         self._running = ExitStack()
         self._log, self._log_start = folder / "log", 0
         self.process = None
@@ -50,8 +49,7 @@ class Part:
         self._running.close()
         with self._log.open("ab") as log:
             self._log_start = log.tell()
-            start = tethered_fork if Desk.starts_warm and self.argv[0] == TESTRACK else tethered
-            launch = start(self.argv, cwd=self.folder, stdout=log, stderr=log, **self.options)
+            launch = self._launch(self.argv, cwd=self.folder, stdout=log, stderr=log, **self.options)
             self.process = self._running.enter_context(launch)
         return self.wait_ready() if wait else self
 

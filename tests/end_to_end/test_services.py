@@ -60,6 +60,8 @@ def test_a_server_without_settings_takes_over_a_local_home(farm, desk):
 
 
 def test_workers_wait_for_what_is_down_and_sigterm_drains_each_part(farm):
+    farm.desk.starts_warm = False  # Only a real start shows a module that a service forgets to import.
+    farm.add_host()
     builder, agent = farm.add_builder().start(wait=False), farm.add_agent().start(wait=False)
     eventually(lambda: says(builder, "cannot reach Redis"))
     farm["redis"].start()

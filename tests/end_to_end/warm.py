@@ -70,6 +70,8 @@ class Fork(psutil.Process):
         sinks = {stream.fileno(): data.extend for stream, data in heard.items() if not stream.closed}
         while sinks and time.monotonic() < deadline:
             pump(sinks, 1)
+        if sinks:  # The command may have ended, and left a process that holds its output.
+            raise subprocess.TimeoutExpired("testrack", timeout)
         self.wait(deadline - time.monotonic())
         return [data.decode() for data in heard.values()]
 
