@@ -48,8 +48,8 @@ def coverage_of_builds(
     by_build: Mapping[str, Mapping[str, Needs]], profiles: Mapping[str, Profile | None]
 ) -> Coverage:
     versions: dict[str, dict[Needs, list[str]]] = defaultdict(dict)
-    for build, modules in by_build.items():
-        for name, needs in modules.items():
+    for build in sorted(by_build):  # They come in the order in which they ended.
+        for name, needs in by_build[build].items():
             versions[name].setdefault(needs, []).append(build)
     groups: dict[tuple[Needs, tuple[str, ...]], list[str]] = defaultdict(list)
     for name in sorted(versions):

@@ -1,4 +1,6 @@
-from testrack.core.vulkan.coverage import Coverage, coverage, unrunnable_lines
+from itertools import permutations
+
+from testrack.core.vulkan.coverage import Coverage, coverage, coverage_of_builds, unrunnable_lines
 from testrack.core.vulkan.spirv import Needs
 
 MODULES = {
@@ -20,6 +22,13 @@ def test_modules_with_equal_needs_share_a_row(real_profiles):
     }
     assert table.unrunnable == ("opencl.spv",)
     assert Coverage.model_validate_json(table.model_dump_json()) == table
+
+
+def test_the_table_is_the_same_whichever_build_ended_first(real_profiles):
+    needs = {"narrow": MODULES["int8.spv"], "plain": Needs(), "debug": Needs()}
+    for order in permutations(needs):
+        table = coverage_of_builds({build: {"op.spv": needs[build]} for build in order}, real_profiles)
+        assert [row.builds for row in table.rows] == [("debug", "plain"), ("narrow",)]
 
 
 def test_a_device_of_unknown_support_may_run_anything(real_profiles):
